@@ -1,0 +1,205 @@
+"""One census table, long or wide, as counts by key."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from mobmrp_core.errors import InputError
+from mobmrp_core.inputs.checked import PERSON_KEYS, PLACE_KEYS
+from mobmrp_core.inputs.keys import (
+    Keyed,
+    Labels,
+    categorical,
+    drop_totals,
+    fold_key,
+    group_rows,
+    read_keys,
+    relabel,
+    repeat_note,
+    sum_by,
+)
+from mobmrp_core.inputs.labels import BLANK, listing
+from mobmrp_core.inputs.roles import FRAME_ROLES, require_role
+from mobmrp_core.inputs.tables import Table
+
+# What may stand beside a label in a column's name, as in pop_female or "% ABC1".
+_AFFIX = "%|n|pct|percent|share|prop|pop|population|persons|pob|poblacion|total|households|hogares|gse|group"
+_AFFIXES = re.compile(rf"(?i)^(?:(?:{_AFFIX})[ _.]+|%)+|(?:[ _.]+\(?(?:{_AFFIX})\)?|%)+$")
+
+
+@dataclass
+class Part:
+    """What one table gives. Every piece has its numbers in a `population` column, NaN where withheld.
+
+    people: counts of people, if it has them. mixes: numbers that only give proportions within a place.
+    """
+
+    table: Table
+    keyed: Keyed
+    people: Keyed | None
+    mixes: list[Keyed]
+    used: set[str]
+
+
+def wide_columns(table: Table, role: str, taken: set[str], cells: Keyed, labels: Labels) -> dict[str, str]:
+    """Column -> label, where there is a column for each gender, or for each of the data's groups."""
+    columns = [column for column in table.data.columns if column not in taken]
+    written = relabel([_AFFIXES.sub("", column) for column in columns], labels.get(role, {}))
+    wanted = {"f", "m"} if role == "gender" else set()
+    if role in cells.rows:
+        wanted |= set(cells.levels(role))
+    first: dict[str, tuple[str, str]] = {}
+    for column, label, key in zip(columns, written, fold_key(role, written), strict=True):
+        if key in wanted:  # counts may be followed by the same as shares
+            first.setdefault(key, (column, label))
+    return dict(first.values()) if len(first) > 1 else {}
+
+
+def _complete(table: Table, wide: dict[str, str], taken: set[str], keyed: Keyed) -> dict[str, str]:
+    """Add the columns of groups that have no users: those beside the others that complete a known total."""
+    numeric = {}
+    for column in table.data.columns:
+        try:
+            numeric[column] = np.nan_to_num(table.numbers(column, withheld=True))
+        except InputError:
+            if column in wide:
+                raise
+    names = list(numeric)
+    low, high = names.index(next(iter(wide))), max(map(names.index, wide))
+    spans = [(a, b) for a in range(max(0, low - 4), low + 1) for b in range(high, min(len(names), high + 5))]
+    for a, b in sorted(spans, key=lambda span: span[1] - span[0]):
+        block = [column for column in names[a : b + 1] if column not in taken]
+        sums = np.sum([numeric[column] for column in block], axis=0)
+        totals = [1, 100, *(numeric[column] for column in names if column not in block)]
+        if any((np.isclose(sums, total, rtol=0.011) | (sums == 0)).all() for total in totals):
+            return {column: wide.get(column, _AFFIXES.sub("", column)) for column in block}
+    if beside := [column for column in names[max(0, low - 1) : high + 2] if column not in {*wide, *taken}]:
+        keyed.notes.append(
+            f"{table.name}: the columns {listing(wide, 20)} are read as all the groups. If {listing(beside)} "
+            "is a group too, one with no users, give the frame a group column instead."
+        )
+    return wide
+
+
+def _melt(table: Table, keyed: Keyed, role: str, wide: Mapping[str, str], people: bool) -> Keyed:
+    written = list(wide.values())
+    levels = fold_key(role, written)
+    rows = keyed.rows.iloc[np.tile(np.arange(len(keyed.rows)), len(wide))]
+    rows = rows.assign(**{role: categorical(np.repeat(np.arange(len(wide)), len(keyed.rows)), levels)})
+    counts = np.concatenate(
+        [table.numbers(c, withheld=not people, negative=False, counts=people) for c in wide]
+    )
+    keyed.notes.append(f"{table.name}: {role} is read from the columns {listing(wide, 20)}.")
+    pooled = sum_by(rows, [*keyed.keys, role], {"population": counts})
+    return Keyed(table.name, pooled, keyed.labels | {role: dict(zip(levels, written, strict=True))})
+
+
+def _drop_grand_total(table: Table, keyed: Keyed, column: str) -> Table:
+    """An "area" that holds exactly as many people as all the others is their total, whatever its name."""
+    area = keyed.rows["area"].array
+    sums = np.bincount(area.codes, np.nan_to_num(table.numbers(column, withheld=True, counts=True)))
+    total = area.codes == sums.argmax()
+    at_edge = total[0] or total[-1]
+    if (sums > 0).sum() < 4 or not at_edge or abs(sums.sum() - 2 * sums.max()) > 0.5 or sums.max() < 1000:
+        return table
+    keyed.notes.append(
+        f"{table.name}: left out as a total, since it equals the sum of all other areas: "
+        f"{keyed.show('area', [area.categories[sums.argmax()]])} (row {listing(table.data.index[total])})."
+    )
+    keyed.rows = keyed.rows[~total]
+    return table.take(~total)
+
+
+def read_part(
+    table: Table,
+    found: Mapping[str, str],
+    extras: Mapping[str, str],
+    cells: Keyed,
+    labels: Labels,
+    off: set[str],
+) -> Part:
+    """`off` has the roles that the user switched off."""
+    require_role(table, found, FRAME_ROLES, *PLACE_KEYS)
+    columns = {key: found[key] for key in (*PLACE_KEYS, *PERSON_KEYS) if key in found} | dict(extras)
+    taken = {*found.values(), *extras.values()}
+    roles = [role for role in PERSON_KEYS if role not in found and role not in off]
+    wides = {role: wide for role in roles if (wide := wide_columns(table, role, taken, cells, labels))}
+    if not wides:
+        require_role(table, found, FRAME_ROLES, "population", "share")
+    measures = [found[role] for role in ("population", "share") if role in found]
+    measures += [column for wide in wides.values() for column in wide]
+
+    keyed = read_keys(table, columns, labels)
+    table = drop_totals(table, keyed, columns, measures)
+    if "area" in keyed.rows:
+        table = _drop_grand_total(table, keyed, measures[0])
+    for key in keyed.keys:
+        remedy = f"Give every row its {key}; fill merged cells down, and remove total rows."
+        table.refuse(columns[key], (keyed.rows[key] == BLANK).to_numpy(), "is empty", remedy)
+    if "group" in wides:
+        wides["group"] = _complete(table, wides["group"], taken | set(wides.get("gender", ())), keyed)
+
+    part = Part(table, keyed, None, [], taken.union(*wides.values()))
+    if "population" in found:
+        _read_long(part, found)
+    elif "share" in found and not wides:
+        share = table.numbers(found["share"], withheld=True, negative=False)
+        part.mixes.append(replace(keyed, rows=sum_by(keyed.rows, keyed.keys, {"population": share})))
+    for role, wide in reversed(wides.items()):
+        mix = _melt(table, keyed, role, wide, people=False)
+        if (
+            part.people is None
+            and not _are_shares(mix, len(keyed.rows))
+            and mix.rows["population"].notna().all()
+        ):
+            part.people = mix
+        else:
+            part.mixes.append(mix)
+    return part
+
+
+def _are_shares(piece: Keyed, rows: int = 0) -> bool:
+    """Whether the numbers add up to 1 or to 100 in every place."""
+    group, member = group_rows(piece.rows, [key for key in PLACE_KEYS if key in piece.rows])
+    sums = np.bincount(group, piece.rows["population"].fillna(0))
+    if rows:
+        sums = sums[sums > 0].mean(keepdims=True) * len(member) / rows if sums.any() else sums
+    return bool(sums.any()) and any(np.allclose(sums[sums > 0], whole, rtol=0.02) for whole in (1, 100))
+
+
+def _read_long(part: Part, found: Mapping[str, str]) -> None:
+    table, keyed = part.table, part.keyed
+    people = table.numbers(found["population"], negative=False, counts=True)
+    table.refuse(found["population"], people > 1e11, "is too large", "Correct or remove the row.")
+    rows = sum_by(keyed.rows, keyed.keys, {"population": people})
+    if len(rows) < len(people):
+        keyed.notes += repeat_note(table, keyed, "added up")
+    places = [key for key in PLACE_KEYS if key in rows]
+    if "share" in found and places != keyed.keys:
+        place, member = group_rows(keyed.rows, places)
+        if (people == people[member][place]).all():  # each row repeats its place's total beside a share
+            share = table.numbers(found["share"], withheld=True, negative=False)
+            part.mixes.append(replace(keyed, rows=sum_by(keyed.rows, keyed.keys, {"population": share})))
+            rows = sum_by(keyed.rows.iloc[member], places, {"population": people[member]})
+    part.people = replace(keyed, rows=rows)
+
+
+def numeric_attributes(table: Table, area: pd.Categorical, used: set[str]) -> pd.DataFrame:
+    """The table's other columns of numbers that have one value in each area."""
+    member = np.zeros(len(area.categories), np.intp)
+    member[area.codes] = np.arange(len(area))
+    columns = {}
+    for column in table.data.columns.difference(list(used), sort=False):
+        try:
+            values = table.numbers(column, withheld=True)
+        except InputError:
+            continue
+        if np.isfinite(values).any() and np.array_equal(values, values[member][area.codes], equal_nan=True):
+            columns[column] = values[member]
+    present = np.bincount(area.codes, minlength=len(member)) > 0
+    return pd.DataFrame(columns, index=area.categories)[present]

@@ -1,0 +1,134 @@
+"""The join report: what the data, the frame and the boundaries do not have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from mobmrp_core.errors import InputError
+from mobmrp_core.inputs.checked import PERIOD_KEYS, PERSON_KEYS
+from mobmrp_core.inputs.geography import Geography
+from mobmrp_core.inputs.keys import Keyed, group_rows, sum_by
+from mobmrp_core.inputs.labels import fold, listing, spell
+from mobmrp_core.inputs.roles import find_column
+from mobmrp_core.inputs.tables import Table
+
+Within: TypeAlias = str | Mapping[str, Any] | None
+
+_COLUMNS = ["role", "label", "found_in", "missing_from", "users", "people"]
+_WITHIN = "within (--within): 'boundaries', 'data' or COLUMN=VALUE"
+
+
+def _totals(rows: pd.DataFrame, key: str, values: np.ndarray) -> dict[str, float]:
+    column = rows[key].array
+    sums = np.bincount(column.codes, values, len(column.categories))
+    return dict(zip(column.categories.tolist(), sums.tolist(), strict=True))
+
+
+def _people_once(cells: Keyed) -> np.ndarray:
+    """Each cell's largest count over the periods, on one of its rows, and 0 on the others."""
+    users = cells.rows["users"].to_numpy()
+    if not set(PERIOD_KEYS) & set(cells.keys):
+        return users
+    cell, member = group_rows(cells.rows, [key for key in cells.keys if key not in PERIOD_KEYS])
+    once = np.zeros(len(users))
+    np.maximum.at(once, member[cell], users)
+    return once
+
+
+def compare(
+    cells: Keyed, frame: Keyed, geography: Geography, labels: Mapping[str, Mapping[str, str]]
+) -> tuple[pd.DataFrame, list[str]]:
+    """The unmatched labels, and notes. Stops when most users are in areas that the frame lacks."""
+    once, population = _people_once(cells), frame.rows["population"].to_numpy()
+    unmatched, notes = [], []
+    for role in dict.fromkeys([*frame.keys, *cells.keys]):
+        users = _totals(cells.rows, role, once) if role in cells.rows and role not in PERIOD_KEYS else {}
+        people = _totals(frame.rows, role, population) if role in frame.rows else {}
+        drawn = set(geography.shapes[role].index) if role in geography.shapes else set()
+        sides = {"data": users.keys(), "frame": people.keys(), "boundaries": drawn}
+        sides = {side: levels for side, levels in sides.items() if levels}
+        for side, levels in sides.items():
+            # A shape with no people is reported once, as missing from the frame.
+            others = {other: x for other, x in sides.items() if (other, side) != ("boundaries", "data")}
+            for level in sorted(set().union(*others.values()).difference(levels)):
+                source = next(
+                    other for other in ("frame", "data", "boundaries") if level in sides.get(other, ())
+                )
+                label = labels[role].get(level, level)
+                unmatched.append((role, label, source, side, users.get(level, 0.0), people.get(level, 0.0)))
+        if role == "area":
+            notes += _coverage(cells, frame, users, people)
+        elif role in PERSON_KEYS and not (users and people):
+            lacks, has = (frame, cells) if users else (cells, frame)
+            notes.append(f"{has.name} has {role} but {lacks.name} does not, so it cannot be corrected for.")
+    return pd.DataFrame(unmatched, columns=_COLUMNS).astype({"users": float, "people": float}), notes
+
+
+def _coverage(cells: Keyed, frame: Keyed, users: dict[str, float], people: dict[str, float]) -> list[str]:
+    lost = [area for area in users if area not in people]
+    share = sum(users[area] for area in lost) / sum(users.values())
+    if share > 0.5:
+        raise InputError(
+            f"{share:.0%} of the users in {cells.name} are in areas that {frame.name} does not have: "
+            f"{cells.show('area', lost)}, against {frame.show('area', people)}. Check the area column of each "
+            "(--column area=NAME), or add boundaries that carry both the codes and the names."
+        )
+    empty = [area for area in people if area not in users]
+    if not empty:
+        return []
+    count = sum(people[area] for area in empty)
+    share = count / sum(people.values())
+    note = (
+        f"{len(empty):,} of the {len(people):,} areas in {frame.name}, with {count:,.0f} people "
+        f"({share:.1%} of its population), have no users. Their figures come from the model alone."
+    )
+    return [note + f" If the study is about fewer areas, restrict the frame with {_WITHIN}." * (share > 0.1)]
+
+
+def filter_tables(tables: list[Table], within: Mapping[str, Any]) -> tuple[list[Table], list[str]]:
+    """Keep the rows with the given value, or one of several, in every table that has the column."""
+    tables, notes = list(tables), []
+    for name, value in within.items():
+        values = [spell(x) for x in (value if isinstance(value, list | tuple | set) else [value])]
+        holders = {i: column for i, table in enumerate(tables) if (column := find_column(table, name))}
+        if not holders:
+            has = listing((column for table in tables for column in table.data.columns), 30)
+            raise InputError(f"within names the column '{name}', which the frame lacks. Choose from {has}.")
+        for i, column in holders.items():
+            codes, written = tables[i].distinct(column)
+            keep = np.isin([fold(x) for x in written], [fold(x) for x in values])[codes]
+            if not keep.any():
+                raise InputError(
+                    f"{tables[i].name}: no row has {listing(values)} in column '{column}'. "
+                    f"For within, choose from {listing(written, 20)}."
+                )
+            notes.append(
+                f"{tables[i].name} is restricted to {column} = {listing(values)}, which leaves out "
+                f"{(~keep).sum():,} of its {len(keep):,} rows."
+            )
+            tables[i] = tables[i].take(keep)
+    return tables, notes
+
+
+def restrict(frame: Keyed, cells: Keyed, geography: Geography, within: str) -> None:
+    """Keep only the frame's areas that are in the data, or in the boundaries."""
+    if within not in ("data", "boundaries"):
+        raise InputError(f"'{within}' is not a choice for {_WITHIN}.")
+    if within == "boundaries" and not geography.shapes:
+        raise InputError("within is 'boundaries', but there are none. Add boundaries, or use 'data'.")
+    areas = cells.levels("area") if within == "data" else geography.shapes["area"].index
+    keep = frame.rows["area"].isin(areas).to_numpy()
+    population = frame.rows["population"].to_numpy()
+    if not population[keep].any():
+        raise InputError(f"{frame.name} has no people in the areas of the {within}. Check its area column.")
+    if not keep.all():
+        left = frame.rows["area"][~keep].unique()
+        frame.notes.append(
+            f"{frame.name} is restricted to the areas of the {within}, which leaves out {len(left):,} areas "
+            f"with {population[~keep].sum():,.0f} people: {frame.show('area', left)}."
+        )
+        frame.rows = sum_by(frame.rows[keep], frame.keys, {"population": population[keep]})

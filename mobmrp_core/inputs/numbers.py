@@ -1,0 +1,42 @@
+"""Numbers written as text, with either decimal mark and any thousands mark."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+WITHHELD = (
+    r"(?i)[.*\-–—…:x?/]*|n[./]?[ad]\.?|#n/[ad]|s/[id]|nan|null|none|\\n|[<≤] ?\d+|\[?[cx]\]?|suppressed"
+)
+
+
+def _pattern(decimal: str) -> str:
+    thousands = "," if decimal == "." else "."
+    # Groups of two are the Indian 12,34,567.
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{thousands} '][0-9]{{2,3}})*[{thousands} '][0-9]{{3}})"
+    return rf"[-+]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]{{1,3}})?"
+
+
+def tidy(text: pd.Series) -> pd.Series:
+    """Typographic spaces and signs as plain ones, without a per cent sign or a spreadsheet's text mark."""
+    if text.str.contains(r"[^0-9.,]").any():
+        text = text.str.normalize("NFKC").str.replace("−", "-").str.replace("’", "'")
+        text = text.str.replace(r"^[\s']+|[\s%]+$", "", regex=True)
+    return text
+
+
+def readable(text: pd.Series, decimal: str) -> np.ndarray:
+    """Which texts are numbers under this decimal mark."""
+    return text.str.fullmatch(_pattern(decimal)).to_numpy(bool)
+
+
+def decimal_mark(text: pd.Series) -> str | None:
+    """The mark that more of the texts can be read with. None when, like 8.919, they allow both."""
+    point, comma = readable(text, ".").sum(), readable(text, ",").sum()
+    return None if point == comma else "." if point > comma else ","
+
+
+def to_floats(text: pd.Series, decimal: str) -> np.ndarray:
+    """NaN where a text is no number."""
+    plain = text.where(readable(text, decimal)).str.replace(f"[^-+0-9eE{decimal}]", "", regex=True)
+    return plain.str.replace(",", ".").astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)

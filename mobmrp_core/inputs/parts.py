@@ -1,0 +1,111 @@
+"""Multiply census tables into one frame: N = N(place) x P(group | place) x P(gender | area)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from mobmrp_core.errors import InputError
+from mobmrp_core.inputs import limits
+from mobmrp_core.inputs.checked import PERSON_KEYS, PLACE_KEYS
+from mobmrp_core.inputs.frames import Part
+from mobmrp_core.inputs.keys import Keyed, group_rows, sum_by
+from mobmrp_core.inputs.labels import listing
+
+
+def combine_parts(parts: Sequence[Part]) -> Keyed:
+    """People come from the first table with the finest places. Of two mixes for one key, the later is used."""
+    counted = [part.people for part in parts if part.people is not None]
+    names = " + ".join(part.table.name for part in parts)
+    if not counted:
+        raise InputError(
+            f"{names} has shares, or counts with withheld cells, but no full count of people. Add a "
+            "population column (--column population=NAME) or a table of population by area."
+        )
+    base = max(counted, key=lambda piece: ("area" in piece.rows, "subarea" in piece.rows))
+    if "area" not in base.rows:
+        raise InputError(f"{base.name} has people by subarea but no area. Add it (--column area=NAME).")
+    notes = [note for part in parts for note in part.keyed.notes]
+    frame = Keyed(names, base.rows, {key: base.labels[key] for key in base.keys}, notes)
+    if len(parts) > 1:
+        notes.append(f"The number of people comes from {base.name}.")
+
+    for part in reversed(parts):
+        pieces = [piece for piece in (*part.mixes, part.people) if piece is not None and piece is not base]
+        for piece in pieces:
+            new = [key for key in piece.keys if key not in (*PLACE_KEYS, *frame.keys)]
+            if new:
+                _split(frame, piece, new)
+            elif piece.keys[-1] not in PLACE_KEYS or not part.mixes:
+                notes.append(
+                    f"{piece.name}: its {piece.keys[-1]} figures are not used; another table gives them."
+                )
+    if frame.rows is not base.rows:
+        order = [key for key in (*PLACE_KEYS, *PERSON_KEYS) if key in frame.rows]
+        order += sorted(set(frame.keys) - set(order))
+        frame.rows = sum_by(frame.rows, order, {"population": frame.rows["population"].to_numpy()})
+    if not frame.rows["population"].any():
+        raise InputError(f"{names} has a population of zero in every row. Check the population column.")
+    return frame
+
+
+def _split(frame: Keyed, mix: Keyed, new: list[str]) -> None:
+    """Share each row's people over the `new` keys, by the most local mix that is known."""
+    given = [key for key in mix.keys if key in frame.keys]
+    places = [key for key in given if key in PLACE_KEYS]
+    if not places:
+        raise InputError(f"{mix.name} has no area or subarea in common with {frame.name}. Add its area.")
+    rows, known = frame.rows, mix.rows
+    if "area" not in known:
+        known = known.merge(rows[["area", "subarea"]].drop_duplicates(), how="left")
+        known["area"] = known["area"].cat.add_categories("").fillna("")
+        given = ["area", *given]
+    kind, member = group_rows(known, new)
+    limits.check_limit(frame.name, len(rows) * len(member), limits.ROWS, "frame cells", "Use fewer labels.")
+    counts = known["population"].to_numpy()
+    # One withheld number leaves the whole mix of its place unknown.
+    place, _ = group_rows(known.astype(dict.fromkeys(given, "category")), given)
+    counts = np.where(np.isnan(np.bincount(place, counts))[place], 0, counts)
+
+    shares = np.zeros((len(rows), len(member)))
+    todo = np.ones(len(rows), bool)
+    steps = {"": given, "their area's": [key for key in given if key != "subarea"], "the overall": []}
+    for whose, keys in steps.items():
+        local = _mix_of(rows, known, keys, kind, counts)
+        fill = todo & (local.sum(axis=1) > 0)
+        shares[fill] = local[fill] / local[fill].sum(axis=1, keepdims=True)
+        todo &= ~fill
+        if not whose and not fill.any():
+            raise InputError(
+                f"No {places[-1]} in {mix.name} ({mix.show(places[-1], mix.levels(places[-1]))}) both has "
+                f"numbers and is in the table of people. Use the same codes in every part of the frame."
+            )
+        if whose and fill.any():
+            borrowers = rows[places[-1]][fill].unique()
+            frame.notes.append(
+                f"{mix.name} has no {' and '.join(new)} figures for {len(borrowers):,} {places[-1]}s with "
+                f"{rows['population'][fill].sum():,.0f} people ({frame.show(places[-1], borrowers)}). "
+                f"They take {whose} mix."
+            )
+    if len(spare := mix.levels(places[-1]).difference(frame.levels(places[-1]))):
+        frame.notes.append(f"{mix.name}: not used, having no count of people: {places[-1]} {listing(spare)}.")
+
+    split = rows.iloc[np.repeat(np.arange(len(rows)), len(member))].reset_index(drop=True)
+    split["population"] *= shares.ravel()
+    for key in new:
+        split[key] = known[key].array.take(np.tile(member, len(rows)))
+        frame.labels[key] = mix.labels[key]
+    frame.rows = split
+
+
+def _mix_of(
+    rows: pd.DataFrame, known: pd.DataFrame, keys: list[str], kind: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """Row x kind: the counts in `known` that agree with each row on `keys`."""
+    both = pd.concat([rows[keys], known[keys]], ignore_index=True).astype("category")
+    place, member = group_rows(both, keys)
+    sums = np.zeros((len(member), kind.max() + 1))
+    np.add.at(sums, (place[len(rows) :], kind), counts)
+    return sums[place[: len(rows)]]

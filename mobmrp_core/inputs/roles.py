@@ -1,0 +1,199 @@
+"""Which column plays which role."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from mobmrp_core.errors import InputError
+from mobmrp_core.inputs.labels import listing, words
+from mobmrp_core.inputs.tables import Table
+
+Columns: TypeAlias = Mapping[str, str | None]
+
+
+@dataclass(frozen=True)
+class Role:
+    """A job for a column.
+
+    names: regular expressions for its usual names, best first, in folded words; a space is optional.
+        A column named after the role always comes first.
+    needs, unless: guess it only if this earlier role has, or has not, a column.
+    """
+
+    names: tuple[str, ...]
+    description: str
+    needs: str = ""
+    unless: str = ""
+
+
+def _place(*kinds: str) -> tuple[str, ...]:
+    """Codes before names, since names repeat and are spelled in many ways."""
+    code, name = "(code|cod|codigo|id|cd|cve|cut|no|num)", "(name|nombre|nom|nome|nm)"
+    forms = (f"{code} (de )?KIND|KIND {code}", "KIND", f"{name} (de )?KIND|KIND {name}")
+    return tuple(form.replace("KIND", f"(home )?({kind})") for kind in kinds for form in forms)
+
+
+_MEAN = "(mean|avg|average|media|promedio|prom)"
+_METRICS = (
+    "rog|rg|radius( of gyration)?|gyration( radius)?|radio( de giro)?",
+    "entropy|entropia",
+    "trips|viajes",
+    "places|locations|lugares",
+    "distance|distancia|dist",
+    "value|valor|metric",
+)
+_UNIT = r"( in| en)?( km| kms| m| meters| metres| metros| mi| miles| bits| nats)?"
+_VALUES = tuple(f"({_MEAN} )?(n |num )?({metric})( {_MEAN})?{_UNIT}( {_MEAN})?" for metric in _METRICS)
+_LOGS = tuple(f"({_MEAN} )?(log|ln) {value}|{value} (log|ln)( {_MEAN})?" for value in _VALUES)
+_COUNT = "(n |num |no |number |numero |total |unique |cant |cantidad )?(of |de )?"
+
+KEY_ROLES = {
+    "area": Role(
+        _place(
+            "area",
+            "comuna|commune|comune|municipality|municipio|municipalidad|muni?|kommun|gemeinde|gemeente|cut",
+            "county|borough|local authority|lad|canton|city|ciudad|town",
+        ),
+        "The place that gets its own estimate, such as a municipality",
+    ),
+    "subarea": Role(
+        _place(
+            "sub area",
+            "distrito( censal)?|(census )?district",
+            "(census )?tract|ward|neighbou?rhood|barrio|bairro|msoa|lsoa|seccion|zone|zona",
+        ),
+        "A part of an area, such as a census district",
+    ),
+    "group": Role(
+        (
+            "gse|nse|ses|seg|(grupo|nivel) socio economico|socio economic( group| status| level| class)?",
+            "grupo|estrato|stratum|(social )?(class|grade)|income (group|band|level)|(income )?quintile?",
+        ),
+        "The socio-economic group",
+    ),
+    "gender": Role(("sex|sexo|genero|sexe|genre|geschlecht|sesso|kon",), "The gender"),
+}
+DATA_ROLES = {
+    **KEY_ROLES,
+    "month": Role(
+        ("year month|yyyymm|mes|mois|monat|mese|month (name|num|number)", "period|periodo", "date|fecha"),
+        "The month, as a number, a name or a date",
+    ),
+    "year": Role(("ano|anio|annee|jahr",), "The year, if the month does not include it", needs="month"),
+    "day_type": Role(
+        (
+            "type of day|tipo (de )?dia",
+            "(is |es )?(week day|week end|work day|laboral|fin de semana)( flag)?",
+        ),
+        "Weekday or weekend",
+    ),
+    "user_id": Role(
+        ("(user|person|subscriber|device|usuario|persona) id|id (user|usuario|persona)|uid|user|usuario",),
+        "User rows: who it is, so that a person counts once in a cell",
+    ),
+    "users": Role(
+        (f"{_COUNT}(users|usuarios|subscribers|devices|phones)|user count", "n|count|n obs|sample size"),
+        "Cells: the number of users",
+        unless="user_id",
+    ),
+    "mean_log": Role(("log mean", *_LOGS), "Cells: the mean of the users' natural logs", needs="users"),
+    "mean": Role(
+        (*_VALUES, f"{_MEAN}( (?!log|ln).*)?"), "Cells: the mean of the users' values", needs="users"
+    ),
+    "value": Role(_VALUES, "User rows: one person's value", unless="users"),
+}
+FRAME_ROLES = {
+    **KEY_ROLES,
+    "population": Role(
+        (
+            f"(census )?{_COUNT}(population|pop|persons|people|personas|poblacion|pob|populacao|habitantes"
+            r"|inhabitants|residents|einwohner)( total| censada| count)?( \d{4})?",
+            "n|count|total",
+        ),
+        "The number of people",
+    ),
+    "share": Role(
+        (
+            "(population |pop )?(share|percent(age)?|pct|%)|porcentaje|proportion|proporcion",
+            "households|hogares",
+        ),
+        "A share, or a count of households, that only gives the mix of groups or genders",
+    ),
+}
+
+
+def candidates(table: Table, role: str, spec: Role) -> list[str]:
+    """The columns with a usual name for a role, best first."""
+    names = {column: words(column) for column in table.data.columns}
+    patterns = [re.compile(x.replace(" ", " ?")) for x in (role.replace("_", " "), *spec.names)]
+    return list(dict.fromkeys(c for p in patterns for c, name in names.items() if p.fullmatch(name)))
+
+
+def find_column(table: Table, name: str) -> str | None:
+    """The column of that name, in the same spelling if there is one."""
+    if name in table.data.columns:
+        return name
+    return next((column for column in table.data.columns if words(column) == words(str(name))), None)
+
+
+def guess_roles(table: Table, roles: Mapping[str, Role], columns: Columns | None = None) -> dict[str, str]:
+    """Role -> column, for the roles that have one. `columns` overrides; None or "" switches a role off."""
+    columns = columns or {}
+    check_columns(columns, [(table, roles)])
+    found = {role: c for role, name in columns.items() if name and (c := find_column(table, name))}
+    for role, spec in roles.items():
+        if role in columns or spec.unless in found or (spec.needs and spec.needs not in found):
+            continue
+        free = [column for column in candidates(table, role, spec) if column not in found.values()]
+        if free:
+            found[role] = free[0]
+    return {role: found[role] for role in roles if role in found}
+
+
+def applicable(columns: Columns, table: Table, roles: Mapping[str, Role]) -> dict[str, str | None]:
+    """The part of a mapping for several tables that concerns this one."""
+    return {r: name for r, name in columns.items() if r in roles and (not name or find_column(table, name))}
+
+
+def check_columns(columns: Columns, tables: Sequence[tuple[Table, Mapping[str, Role]]]) -> None:
+    """Refuse a role that no table has, and a column that no table with that role has."""
+    for role, name in columns.items():
+        takers = [table for table, roles in tables if role in roles]
+        if not takers:
+            known = dict.fromkeys(known for _, roles in tables for known in roles)
+            raise InputError(f"'{role}' is not a column role. Use one of: {', '.join(known)}.")
+        if name and not any(find_column(table, name) for table in takers):
+            has = "; ".join(f"{table.name} has {listing(table.data.columns, 30)}" for table in takers)
+            raise InputError(f"There is no column '{name}' for the role {role}. Choose another: {has}.")
+
+
+def require_role(table: Table, found: Mapping[str, str], roles: Mapping[str, Role], *any_of: str) -> None:
+    """Stop unless one of these roles has a column."""
+    if not found.keys() & any_of:
+        role = any_of[0]
+        others = f" Or choose another sheet (--sheet): {listing(table.sheets)}." if table.sheets[1:] else ""
+        raise InputError(
+            f"{table.name} has no column for {' or '.join(any_of)} ({roles[role].description}). Its columns "
+            f"are {listing(table.data.columns, 30)}. Say which it is (--column {role}=NAME), or add it.{others}"
+        )
+
+
+def choice_notes(
+    table: Table, found: Mapping[str, str], roles: Mapping[str, Role], columns: Columns
+) -> list[str]:
+    """Say where a guess had rivals."""
+    notes = []
+    for role, column in found.items():
+        rivals = [c for c in candidates(table, role, roles[role]) if c not in found.values()]
+        rivals += [c for c in table.data.columns if c == f"{column} (2)" and c not in rivals]
+        if role in ("area", "subarea"):  # a code and a name are one choice
+            rivals = [c for c in rivals if c.startswith(f"{column} (")]
+        if rivals and role not in columns:
+            notes.append(
+                f"{table.name}: '{column}' is used as {role}, not {listing(map(repr, rivals))}. "
+                f"Choose another with --column {role}=NAME."
+            )
+    return notes
