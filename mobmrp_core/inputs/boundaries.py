@@ -76,8 +76,10 @@ def read_boundaries(source: BoundarySource, crs: Any = None) -> GeoDataFrame:
 
 
 def _read(content: bytes, name: str) -> GeoDataFrame:
-    """GDAL picks a driver from the content, and some drivers follow links. So it only ever sees a GeoPackage
-    or a shapefile that has been told apart here, from memory, and GeoJSON never reaches it."""
+    """GDAL picks a driver from the content, and some drivers follow links.
+
+    So it sees only a checked GeoPackage or shapefile, from memory. GeoJSON never reaches it.
+    """
     import geopandas
 
     if content.startswith(PARQUET):
@@ -121,7 +123,10 @@ def _check_geopackage(content: bytes, name: str) -> None:
         # Bytes 18 and 19 may ask for a write-ahead log, which a database in memory cannot have.
         database.deserialize(content[:18] + b"\1\1" + content[20:])
         definitions = database.execute("SELECT sql FROM sqlite_master WHERE type != 'trigger'").fetchall()
-    plain = r"""(?is)CREATE (TABLE|(UNIQUE )?INDEX)\b.*|CREATE VIRTUAL TABLE ("[^"]+"|\w+) USING rtree ?\([\w, ]+\)"""
+    plain = (
+        r"(?is)CREATE (TABLE|(UNIQUE )?INDEX)\b.*"
+        r'|CREATE VIRTUAL TABLE ("[^"]+"|\w+) USING rtree ?\([\w, ]+\)'
+    )
     if not all(sql is None or re.fullmatch(plain, sql) for (sql,) in definitions):
         raise InputError(f"{name} has views or virtual tables, which are not read. Export the layer alone.")
 
@@ -166,10 +171,10 @@ def match_shapes(shapes: GeoDataFrame, keys: Collection[str]) -> tuple[GeoDataFr
 
 def no_match(shapes: GeoDataFrame, keys: Collection[str]) -> InputError:
     first: Mapping[str, object] = shapes.drop(columns="geometry").iloc[0].to_dict()
+    has = listing((f"{column} = {spell(value)}" for column, value in first.items()), 10)
     return InputError(
-        f"No column of {shapes.attrs.get('name', 'the boundaries')} has the areas {listing(sorted(keys))}. Its "
-        f"first feature has {listing((f'{k} = {spell(v)}' for k, v in first.items()), 10) or 'no properties'}. "
-        "Use boundaries that carry the same codes or names."
+        f"No column of {shapes.attrs.get('name', 'the boundaries')} has the areas {listing(sorted(keys))}. "
+        f"Its first feature has {has or 'no properties'}. Use boundaries that carry the same codes or names."
     )
 
 

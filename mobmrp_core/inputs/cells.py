@@ -20,7 +20,7 @@ from mobmrp_core.inputs.keys import (
     repeat_note,
     sum_by,
 )
-from mobmrp_core.inputs.labels import listing, words
+from mobmrp_core.inputs.labels import BLANK, listing, words
 from mobmrp_core.inputs.roles import DATA_ROLES, require_role
 from mobmrp_core.inputs.tables import Table
 
@@ -60,9 +60,12 @@ def read_cells(
     columns |= extras
     cells = read_keys(table, columns, labels)
     table = drop_totals(table, cells, columns, found.values())
+    for key in (key for key in PERIOD_KEYS if key in cells.rows):
+        remedy = f"Fill it in, or switch the {key} role off."
+        table.refuse(found[key], (cells.rows[key] == BLANK).to_numpy(), "is empty", remedy)
     _join_year(table, cells, found)
     cells.notes += [
-        f"{table.name}: the column '{column}' is not used. Each user counts once, and the frame does the weighting."
+        f"{table.name}: the column '{column}' is not used. Users count equally; the frame does the weighting."
         for column in table.data.columns
         if re.fullmatch("(.* )?(weights?|peso|ponderador)", words(column)) and column not in found.values()
     ]
@@ -102,7 +105,7 @@ def _join_year(table: Table, cells: Keyed, found: Mapping[str, str]) -> None:
     if cells.labels.pop("year", None) is None:
         return
     year = cells.rows.pop("year").array
-    if "month" in cells.rows and len(cells.levels("month")[0]) == 2:
+    if "month" in cells.rows and len(cells.rows["month"].iloc[0]) == 2:
         bad = ~np.asarray(year.categories.str.fullmatch("[0-9]{4}"))[year.codes]
         table.refuse(found["year"], bad, "is not a year", "Write it with four digits.")
         month = cells.rows["month"].array

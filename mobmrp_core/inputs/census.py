@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from pandas.api.types import is_float_dtype
+from pandas.api.types import is_numeric_dtype
 
 from mobmrp_core.inputs import limits
 from mobmrp_core.inputs.checked import PLACE_KEYS
@@ -69,11 +69,17 @@ def find_areas(table: Table, found: dict[str, str], cells: Keyed) -> None:
     free = [c for c in table.data.columns if c not in found.values() or c == found.get("subarea")]
     columns = {c: pd.Series([fold(x) for x in table.distinct(c)[1]]) for c in free}
     best = best_column(columns, wanted)
-    # Beside a column of areas, another is only a translation, unless the data's areas are its subareas.
-    if best and _share(columns[best], wanted) > 0.5 and ("area" not in found or best == found.get("subarea")):
-        found["area"] = best
-        if best == found.get("subarea"):
-            del found["subarea"]
+    if best is None or _share(columns[best], wanted) <= 0.5:
+        return
+    if "area" in found:
+        # A code that has one name is translated later. "Area" may also be urban or rural, or a surface.
+        pairs = table.data[[found["area"], best]].drop_duplicates()
+        surface = pairs[found["area"]].astype("str").str.fullmatch(r"\d+[.,]\d*[1-9]").any()
+        if pairs[found["area"]].dropna().is_unique and not surface:
+            return
+    found["area"] = best
+    if best == found.get("subarea"):
+        del found["subarea"]
 
 
 def _pieces(part: Part) -> list[Keyed]:
@@ -114,7 +120,7 @@ def describe_places(parts: Sequence[Part], geography: Geography) -> None:
         spare = [column for column in data.columns if column not in part.used]
         if not spare:
             continue
-        wordy = [column for column in spare if not is_float_dtype(data[column])]
+        wordy = [column for column in spare if not is_numeric_dtype(data[column])]
         for role in PLACE_KEYS:
             if role in rows and (names := names_for(data, wordy, "", rows[role])):
                 geography.names[role] = geography.names.get(role, {}) | names

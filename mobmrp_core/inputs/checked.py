@@ -1,7 +1,8 @@
 """The checked inputs that every later step works on.
 
-Key columns hold *folded* labels (no case, accents or leading zeros) as categoricals with sorted categories, and
-rows are sorted by key. So neither spelling nor row order can change a fit. `Inputs.labels` has the spellings to show.
+Key columns hold *folded* labels (no case, accents or leading zeros) as categoricals with sorted categories,
+and rows are sorted by key. So neither spelling nor row order can change a fit. `Inputs.labels` has the
+spellings to show.
 """
 
 from __future__ import annotations
@@ -43,14 +44,16 @@ class JoinReport:
 class Inputs:
     """Cells, frame and boundaries with one set of keys.
 
-    cells: one row a cell. `area`, any of the other keys and of `extras`, `users` > 0, and `mean` or `mean_log` or both.
-        Months are in time order, and `weekday` comes before `weekend`.
-    frame: one row a population cell. `area`, any of `subarea`, `group`, `gender` and `extras`, `population` >= 0.
+    cells: one row a cell. `area`, any of the other keys and of `extras`, `users` > 0, and `mean` or
+        `mean_log` or both. Months are in time order, and `weekday` comes before `weekend`.
+    frame: one row a population cell. `area`, any of `subarea`, `group`, `gender` and `extras`,
+        `population` >= 0.
     labels: key column -> folded label -> the spelling to show, which is the frame's where it has one.
     names: `area` or `subarea` -> folded label -> place name, where some file has names.
     shapes: `area` or `subarea` -> valid polygons in EPSG:4326, indexed by folded label.
     extras: further categorical columns that both tables have, such as age.
-    attributes: numeric columns of the frame or boundaries that have one value an area, indexed by folded area.
+    attributes: numeric columns of the frame or boundaries that have one value an area, indexed by
+        folded area.
     no_geometric: why the cells have no `mean_log`, with the remedy; empty when they have it.
     sources: file name -> SHA-256 of its bytes.
     """

@@ -44,6 +44,8 @@ class Part:
     people: Keyed | None
     mixes: list[Keyed]
     used: set[str]
+    population_column: str | None
+    measures: list[str]
 
 
 def wide_columns(table: Table, role: str, taken: set[str], cells: Keyed, labels: Labels) -> dict[str, str]:
@@ -86,31 +88,48 @@ def _complete(table: Table, wide: dict[str, str], taken: set[str], keyed: Keyed)
     return wide
 
 
-def _melt(table: Table, keyed: Keyed, role: str, wide: Mapping[str, str], people: bool) -> Keyed:
-    written = list(wide.values())
-    levels = fold_key(role, written)
-    rows = keyed.rows.iloc[np.tile(np.arange(len(keyed.rows)), len(wide))]
-    rows = rows.assign(**{role: categorical(np.repeat(np.arange(len(wide)), len(keyed.rows)), levels)})
-    counts = np.concatenate(
-        [table.numbers(c, withheld=not people, negative=False, counts=people) for c in wide]
-    )
+def _melt(part: Part, role: str, wide: Mapping[str, str], size: str | None) -> tuple[Keyed, bool]:
+    """A column for each label as long rows, and whether they are full counts rather than shares."""
+    table, keyed, written = part.table, part.keyed, list(wide.values())
     keyed.notes.append(f"{table.name}: {role} is read from the columns {listing(wide, 20)}.")
-    pooled = sum_by(rows, [*keyed.keys, role], {"population": counts})
-    return Keyed(table.name, pooled, keyed.labels | {role: dict(zip(levels, written, strict=True))})
+    counts = np.array([table.numbers(c, withheld=True, negative=False, counts=True) for c in wide])
+    sums = counts.sum(axis=0)
+    shares = adds_up_to(sums, 1) or adds_up_to(sums, 100)
+    if shares and size:  # so that zones pool into a district by their size
+        counts = counts * table.numbers(size, withheld=True, negative=False, counts=True)
+
+    levels = fold_key(role, written)
+    rows = keyed.rows.iloc[np.tile(np.arange(len(sums)), len(wide))]
+    rows = rows.assign(**{role: categorical(np.repeat(np.arange(len(wide)), len(sums)), levels)})
+    pooled = sum_by(rows, [*keyed.keys, role], {"population": counts.ravel()})
+    if len(pooled) < len(sums) * len(set(levels)) and not (size and part.people):
+        keyed.notes += repeat_note(table, keyed, "averaged as equals" if shares and not size else "added up")
+    piece = Keyed(table.name, pooled, keyed.labels | {role: dict(zip(levels, written, strict=True))})
+    return piece, not shares and not np.isnan(sums).any()
 
 
-def _drop_grand_total(table: Table, keyed: Keyed, column: str) -> Table:
-    """An "area" that holds exactly as many people as all the others is their total, whatever its name."""
+def adds_up_to(sums: np.ndarray, whole: float) -> bool:
+    """Whether the sums that are known and not zero are all `whole`, but for rounding."""
+    return bool((sums > 0).any()) and np.allclose(sums[sums > 0], whole, rtol=0.025)
+
+
+def _drop_grand_total(table: Table, keyed: Keyed, column: str, cells: Keyed) -> Table:
+    """An "area" with no users and exactly as many people as all the others is their total, by any name."""
     area = keyed.rows["area"].array
     sums = np.bincount(area.codes, np.nan_to_num(table.numbers(column, withheld=True, counts=True)))
-    total = area.codes == sums.argmax()
-    at_edge = total[0] or total[-1]
-    if (sums > 0).sum() < 4 or not at_edge or abs(sums.sum() - 2 * sums.max()) > 0.5 or sums.max() < 1000:
+    if (sums > 0).sum() < 4 or not np.isclose(sums.sum(), 2 * sums.max(), rtol=1e-7):
         return table
-    keyed.notes.append(
-        f"{table.name}: left out as a total, since it equals the sum of all other areas: "
-        f"{keyed.show('area', [area.categories[sums.argmax()]])} (row {listing(table.data.index[total])})."
+    total, level = area.codes == sums.argmax(), area.categories[sums.argmax()]
+    note = (
+        f"{table.name}: {keyed.labels['area'][level]} (row {listing(table.data.index[total])}) equals the "
+        "sum of all other areas."
     )
+    if level in cells.levels("area"):
+        keyed.notes.append(
+            f"{note} It has users, so it is kept. If it is a total, remove it from both files."
+        )
+        return table
+    keyed.notes.append(f"{note} It is left out as their total.")
     keyed.rows = keyed.rows[~total]
     return table.take(~total)
 
@@ -137,39 +156,33 @@ def read_part(
     keyed = read_keys(table, columns, labels)
     table = drop_totals(table, keyed, columns, measures)
     if "area" in keyed.rows:
-        table = _drop_grand_total(table, keyed, measures[0])
+        table = _drop_grand_total(table, keyed, measures[0], cells)
     for key in keyed.keys:
         remedy = f"Give every row its {key}; fill merged cells down, and remove total rows."
         table.refuse(columns[key], (keyed.rows[key] == BLANK).to_numpy(), "is empty", remedy)
     if "group" in wides:
         wides["group"] = _complete(table, wides["group"], taken | set(wides.get("gender", ())), keyed)
 
-    part = Part(table, keyed, None, [], taken.union(*wides.values()))
+    part = Part(table, keyed, None, [], taken.union(*wides.values()), found.get("population"), measures)
     if "population" in found:
         _read_long(part, found)
     elif "share" in found and not wides:
-        share = table.numbers(found["share"], withheld=True, negative=False)
-        part.mixes.append(replace(keyed, rows=sum_by(keyed.rows, keyed.keys, {"population": share})))
+        part.mixes.append(_read_share(part, found["share"]))
     for role, wide in reversed(wides.items()):
-        mix = _melt(table, keyed, role, wide, people=False)
-        if (
-            part.people is None
-            and not _are_shares(mix, len(keyed.rows))
-            and mix.rows["population"].notna().all()
-        ):
+        mix, counted = _melt(part, role, wide, found.get("population") or found.get("share"))
+        if counted and part.people is None and "share" not in found:
             part.people = mix
         else:
             part.mixes.append(mix)
     return part
 
 
-def _are_shares(piece: Keyed, rows: int = 0) -> bool:
-    """Whether the numbers add up to 1 or to 100 in every place."""
-    group, member = group_rows(piece.rows, [key for key in PLACE_KEYS if key in piece.rows])
-    sums = np.bincount(group, piece.rows["population"].fillna(0))
-    if rows:
-        sums = sums[sums > 0].mean(keepdims=True) * len(member) / rows if sums.any() else sums
-    return bool(sums.any()) and any(np.allclose(sums[sums > 0], whole, rtol=0.02) for whole in (1, 100))
+def _read_share(part: Part, column: str) -> Keyed:
+    share = part.table.numbers(column, withheld=True, negative=False)
+    rows = sum_by(part.keyed.rows, part.keyed.keys, {"population": share})
+    if len(rows) < len(share):
+        part.keyed.notes += repeat_note(part.table, part.keyed, "added up")
+    return replace(part.keyed, rows=rows)
 
 
 def _read_long(part: Part, found: Mapping[str, str]) -> None:
@@ -183,8 +196,7 @@ def _read_long(part: Part, found: Mapping[str, str]) -> None:
     if "share" in found and places != keyed.keys:
         place, member = group_rows(keyed.rows, places)
         if (people == people[member][place]).all():  # each row repeats its place's total beside a share
-            share = table.numbers(found["share"], withheld=True, negative=False)
-            part.mixes.append(replace(keyed, rows=sum_by(keyed.rows, keyed.keys, {"population": share})))
+            part.mixes.append(_read_share(part, found["share"]))
             rows = sum_by(keyed.rows.iloc[member], places, {"population": people[member]})
     part.people = replace(keyed, rows=rows)
 

@@ -74,7 +74,7 @@ def _coverage(cells: Keyed, frame: Keyed, users: dict[str, float], people: dict[
     if share > 0.5:
         raise InputError(
             f"{share:.0%} of the users in {cells.name} are in areas that {frame.name} does not have: "
-            f"{cells.show('area', lost)}, against {frame.show('area', people)}. Check the area column of each "
+            f"{cells.show('area', lost)}, against {frame.show('area', people)}. Check each area column "
             "(--column area=NAME), or add boundaries that carry both the codes and the names."
         )
     empty = [area for area in people if area not in users]

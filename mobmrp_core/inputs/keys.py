@@ -41,8 +41,8 @@ class Keyed:
 def categorical(codes: np.ndarray, levels: Sequence[str] | pd.Index) -> pd.Categorical:
     """Rows that point into `levels`, which may repeat, with the ones in use as sorted categories."""
     used = np.bincount(codes, minlength=len(levels)) > 0
-    recode, categories = pd.factorize(np.where(used, np.asarray(levels, object), None), sort=True)
-    return pd.Categorical.from_codes(recode[codes], pd.Index(categories, dtype="str"), validate=False)
+    recode, categories = pd.factorize(pd.Index(levels, dtype="str").where(used), sort=True)
+    return pd.Categorical.from_codes(recode[codes], categories, validate=False)
 
 
 def group_rows(rows: pd.DataFrame, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -54,8 +54,11 @@ def group_rows(rows: pd.DataFrame, keys: Sequence[str]) -> tuple[np.ndarray, np.
             combined, size = np.unique(combined, return_inverse=True)[1], len(rows)
         combined = combined * len(values.categories) + values.codes
         size *= len(values.categories)
-    distinct, group = np.unique(combined, return_inverse=True)
-    member = np.empty(len(distinct), np.intp)
+    if size <= 4 * len(rows):  # counting beats sorting when most combinations occur
+        group = (np.cumsum(np.bincount(combined) > 0) - 1)[combined]
+    else:
+        group = np.unique(combined, return_inverse=True)[1]
+    member = np.empty(group.max(initial=-1) + 1, np.intp)
     member[group] = np.arange(len(group))
     return group, member
 
@@ -94,9 +97,10 @@ def _months(table: Table, column: str, codes: np.ndarray, written: list[str]) ->
     except AmbiguousDatesError:
         remedy = "Set the order to dmy or mdy (date_order, --date-order)."
         table.refuse(column, codes >= 0, "may have the day or the month first", remedy)
-    keys = [month or ("total" if is_total(fold(x)) else "") for month, x in zip(months, written, strict=True)]
+    keys = [month or fold(x) or BLANK for month, x in zip(months, written, strict=True)]
+    bad = [not (month or key == BLANK or is_total(key)) for month, key in zip(months, keys, strict=True)]
     remedy = "Write it as 5, May, 2023-05 or a date, map it with labels, or switch the month role off."
-    table.refuse(column, np.array([not key for key in keys])[codes], "is not a month", remedy)
+    table.refuse(column, np.array(bad)[codes], "is not a month", remedy)
     lengths = np.array([len(month or "") for month in months])
     if 7 in lengths:
         table.refuse(column, (lengths == 2)[codes], "has no year, unlike other rows", "Add its year.")
@@ -108,13 +112,12 @@ def read_keys(table: Table, columns: Mapping[str, str], labels: Labels) -> Keyed
     keyed, folded = Keyed(table.name, pd.DataFrame(), {}), {}
     for role, column in columns.items():
         codes, written = table.distinct(column)
-        most = limits.ROWS if role == "month" else limits.LEVELS.get(role, limits.LEVELS["subarea"])
         where, remedy = f"{table.name}, column '{column}',", f"Check that it is the column for {role}."
-        limits.check_limit(where, len(written), min(most, limits.LEVELS["subarea"]), "labels", remedy)
+        limits.check_limit(where, len(written), limits.SPELLINGS, "labels", remedy)
         written = relabel(written, labels.get(role, {}))
         keys = _months(table, column, codes, written) if role == "month" else fold_key(role, written, column)
         folded[role] = categorical(codes, keys)
-        limits.check_limit(where, len(set(keys)), limits.LEVELS.get(role, most), "labels", remedy)
+        limits.check_limit(where, len(set(keys)), limits.LEVELS.get(role, limits.SPELLINGS), "labels", remedy)
 
         shown: dict[str, str] = {}
         merged = []
@@ -131,15 +134,24 @@ def read_keys(table: Table, columns: Mapping[str, str], labels: Labels) -> Keyed
 
 
 def total_rows(table: Table, columns: Iterable[str]) -> np.ndarray:
-    """Rows that say "Total" or the like in one of these columns, unless every row says so."""
+    """Rows that say "Total" or the like in one of these columns."""
     totals = np.zeros(len(table.data), bool)
     for column in columns:
         if not is_numeric_dtype(table.data[column]):
             codes, written = table.distinct(column)
-            flags = np.array([is_total(fold(label)) for label in written])
-            if not flags.all():
-                totals |= flags[codes]
+            totals |= np.array([not label[:1].isdigit() and is_total(fold(label)) for label in written])[
+                codes
+            ]
     return totals
+
+
+def _could_be_total(table: Table, keyed: Keyed, column: str, marked: np.ndarray) -> np.ndarray:
+    """For "Total" in a column with no role: it is a place's name, or has the keys of the rows it sums."""
+    group, _ = group_rows(keyed.rows, keyed.keys)
+    codes, written = table.distinct(column)
+    place, member = group_rows(keyed.rows, keyed.keys[:1])
+    names = (codes == codes[member][place]).all() and len(written) > max(2, len(member) / 2)
+    return names | (np.bincount(group, ~marked) > 0)[group] | (keyed.rows == BLANK).any(axis=1).to_numpy()
 
 
 def drop_totals(table: Table, keyed: Keyed, columns: Mapping[str, str], measures: Collection[str]) -> Table:
@@ -148,7 +160,8 @@ def drop_totals(table: Table, keyed: Keyed, columns: Mapping[str, str], measures
     whole: dict[str, np.ndarray] = {}
     for key in keyed.keys:
         flags = np.array([is_total(level) for level in keyed.levels(key)])
-        if flags.all() and key != "area":
+        if key != "area" and (flags.all() or list(keyed.levels(key)) == [BLANK]):
+            keyed.notes.append(f"{table.name}: the column '{columns[key]}' divides nothing and is not used.")
             del keyed.labels[key], rows[key]
         elif flags.any() and not flags.all():
             whole[key] = flags[rows[key].array.codes]
@@ -160,12 +173,11 @@ def drop_totals(table: Table, keyed: Keyed, columns: Mapping[str, str], measures
         remedy = "Add the area's detailed rows, or keep only the total rows of every area."
         table.refuse(columns["area"], alone, "has a total row but no other rows", remedy)
 
-    # A total over a column with no role, such as age, has the keys of the rows that it sums.
-    others = [c for c in table.data.columns if c not in columns.values() and c not in measures]
-    if (marked := total_rows(table, others)).any():
-        group, _ = group_rows(rows, keyed.keys)
-        totals |= marked & (np.bincount(group, ~marked) > 0)[group]
-        totals |= marked & (rows == BLANK).all(axis=1).to_numpy()
+    for column in table.data.columns:
+        if column not in {*columns.values(), *measures} and (marked := total_rows(table, [column])).any():
+            totals |= marked & _could_be_total(table, keyed, column, marked)
+    if (nowhere := (rows == BLANK).all(axis=1).to_numpy()).any():
+        totals[nowhere] |= total_rows(table.take(nowhere), table.data.columns)
     if totals.any():
         keyed.notes.append(f"{table.name}: left out as totals: row {listing(rows.index[totals])}.")
         keyed.rows = rows[~totals]
@@ -180,10 +192,10 @@ def repeat_note(table: Table, keyed: Keyed, verb: str) -> list[str]:
     group, _ = group_rows(keyed.rows, keyed.keys)
     repeated = np.bincount(group)[group] > 1
     note = (
-        f"{table.name}: {repeated.sum():,} rows share their {', '.join(keyed.keys)} with another and were "
-        f"{verb} (row {listing(table.data.index[repeated][:3])} and so on)."
+        f"{table.name}: rows with the same {', '.join(keyed.keys)} were {verb}: "
+        f"row {listing(table.data.index[repeated])}."
     )
-    copies = table.data[repeated].select_dtypes(exclude=object).duplicated()
+    copies = table.data[repeated].astype("str").duplicated()
     if copies.any():
         note += f" Row {listing(copies.index[copies])} repeats an earlier row exactly: remove any copies."
     return [note]

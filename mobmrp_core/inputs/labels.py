@@ -15,7 +15,8 @@ _GAPS = re.compile(r"(?:[\s_.,;:/()\[\]]|[-–—](?=.))+")
 _WHOLE = re.compile(r"0*(\d+?)(?:[.,]0{1,2})?")
 _TOTAL = re.compile(
     r"(.* )?(sub ?)?(total(es|e|t|s)?|totaal|insgesamt|gesamt|summe)( .*)?"
-    r"|all( .*)?|both( sexes| genders)?|overall|sum|suma|tod[oa]s( l[oa]s .*)?|ambos( sexos)?|ensemble"
+    r"|all( (area|age|group|day|month|district|person|user)s| people| sexes| genders| municipalities)?"
+    r"|both( sexes| genders)?|overall|sum|tod[oa]s( l[oa]s .*)?|ambos( sexos)?|ensemble"
     r"|pais|nacional|national|whole country"
 )
 
@@ -62,14 +63,14 @@ def is_total(folded: str) -> bool:
 
 
 def fold_genders(folded: Sequence[str]) -> list[str]:
-    """ "f" and "m" for the labels that are recognised. M is female beside H, and male otherwise."""
+    """Give "f" and "m" for the labels that are recognised. M is female beside H, and male otherwise."""
     spanish = {"h", "hombre", "hombres", "varon"} & set(folded) and "f" not in folded
     female = _FEMALE + "|m" * bool(spanish)
     return ["f" if re.fullmatch(female, x) else "m" if re.fullmatch(_MALE, x) else x for x in folded]
 
 
 def fold_day_types(folded: Sequence[str], column: str) -> list[str]:
-    """ "weekday" and "weekend" for words, and for booleans under a name such as is_weekend."""
+    """Give "weekday" and "weekend" for words, and for booleans under a name such as is_weekend."""
 
     def kind(text: str) -> str:
         return next((key for key, pattern in _DAY_TYPES.items() if re.fullmatch(pattern, text)), text)
@@ -83,5 +84,6 @@ def fold_day_types(folded: Sequence[str], column: str) -> list[str]:
 
 def listing(items: Iterable[object], most: int = 5) -> str:
     """The first few items, for a message."""
-    texts = [str(item)[:60] for item in items]
-    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+    every = list(items)
+    rest = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(str(item)[:60] for item in every[:most]) + rest

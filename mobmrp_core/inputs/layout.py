@@ -34,7 +34,7 @@ def _cells(row: np.ndarray) -> list[str]:
     return [text for cell in row if (text := spell(cell))]
 
 
-def _find_header(rows: list[list[str]]) -> int:
+def _find_header(rows: list[list[str]], positions: np.ndarray) -> int:
     """The first row as full as a typical one, or the row of words just above it if that one has numbers."""
     sizes = [0 if row and _REMARK.match(row[0]) else len(row) for row in rows]
     typical = np.median([size for size in sizes if size > 1] or [min(1, max(sizes))])
@@ -43,6 +43,12 @@ def _find_header(rows: list[list[str]]) -> int:
     def numeric(i: int) -> bool:
         return any(_NUMBER.fullmatch(cell) for cell in rows[i])
 
+    # A title with commas can be as full as a narrow table, but a blank row parts it from the header.
+    for i in range(first + 1, len(rows) - 1):
+        if numeric(i):
+            break
+        if positions[i] > positions[i - 1] + 1 and sizes[i] >= typical and numeric(i + 1):
+            return i
     above = next((i for i in reversed(range(first)) if rows[i]), None)
     if above is not None and numeric(first) and not numeric(above) and len(rows[above]) > typical / 2:
         return above
@@ -57,7 +63,7 @@ def cut_table(grid: pd.DataFrame, name: str, header_row: int | None) -> tuple[pd
     if not len(used) or (header_row is not None and header_row - 1 not in used):
         raise InputError(f"{name} has no header row. It needs a row of column names, then the data.")
     head = [_cells(row) for row in grid.iloc[used[:HEAD_ROWS]].to_numpy()]
-    header = header_row - 1 if header_row else used[_find_header(head)]
+    header = header_row - 1 if header_row else used[_find_header(head, used)]
     body = used[used > header]
 
     width, end = filled[header].sum(), len(body)
@@ -77,7 +83,16 @@ def cut_table(grid: pd.DataFrame, name: str, header_row: int | None) -> tuple[pd
     again = again[(grid.iloc[again] == grid.iloc[header]).all(axis=1).to_numpy(bool)]
     body = body[~np.isin(body, again)]
 
-    skipped = {"titles": used[used < header], "footnotes": footer, "repeats of the header": again}
+    top = [" ".join(_cells(row)) for row in grid.iloc[body[:2]].to_numpy()]
+    has_units = [bool(re.search(r"\d", row)) for row in top] == [False, True] and not filled[body[0], first]
+    units, body = body[: int(has_units)], body[int(has_units) :]
+
+    skipped = {
+        "titles": used[used < header],
+        "units": units,
+        "footnotes": footer,
+        "repeats of the header": again,
+    }
     notes = [
         f"{name}: skipped as {kind}: row {listing(rows + 1)}." for kind, rows in skipped.items() if len(rows)
     ]

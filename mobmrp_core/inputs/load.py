@@ -68,7 +68,7 @@ def load_inputs(
     frame_columns: the same for the frame alone, or a list with one mapping for each part.
     labels: role -> {label as written: label meant}.
     floor: raise user values below it, for `mean_log` only.
-    options: how to read the data, and the frame unless there are `frame_options`. `sheet` is not passed on.
+    options: how to read the data. Without `frame_options`, the frame shares its marks and encoding.
     within: restrict the frame to the areas of the "boundaries" or the "data", or by {column: value}.
     """
     columns, labels = columns or {}, labels or {}
@@ -217,4 +217,6 @@ def _join(
 
 
 def _in_key_order(side: Keyed) -> pd.DataFrame:
-    return side.rows.iloc[group_rows(side.rows, side.keys)[1]].reset_index(drop=True)
+    keys = [key for key in _KEYS if key in side.rows] + sorted(set(side.keys) - set(_KEYS))
+    rows = side.rows[list(dict.fromkeys([*keys, *side.rows.columns]))]
+    return rows.iloc[group_rows(rows, keys)[1]].reset_index(drop=True)

@@ -9,28 +9,43 @@ import pandas as pd
 
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs import limits
-from mobmrp_core.inputs.checked import PERSON_KEYS, PLACE_KEYS
-from mobmrp_core.inputs.frames import Part
-from mobmrp_core.inputs.keys import Keyed, group_rows, sum_by
+from mobmrp_core.inputs.checked import PLACE_KEYS
+from mobmrp_core.inputs.frames import Part, adds_up_to
+from mobmrp_core.inputs.keys import Keyed, group_rows
 from mobmrp_core.inputs.labels import listing
+
+_ADD_PEOPLE = "Add a population column (--column population=NAME), or a table of population by area."
 
 
 def combine_parts(parts: Sequence[Part]) -> Keyed:
-    """People come from the first table with the finest places. Of two mixes for one key, the later is used."""
-    counted = [part.people for part in parts if part.people is not None]
+    """People come from a population column, in the first table that has the finest places.
+
+    Of two mixes for one key, the later is used.
+    """
     names = " + ".join(part.table.name for part in parts)
+    counted = [(part, part.people) for part in parts if part.people is not None]
     if not counted:
-        raise InputError(
-            f"{names} has shares, or counts with withheld cells, but no full count of people. Add a "
-            "population column (--column population=NAME) or a table of population by area."
-        )
-    base = max(counted, key=lambda piece: ("area" in piece.rows, "subarea" in piece.rows))
+        for column in parts[0].measures:
+            parts[0].table.numbers(column)  # names the row, if the cause is a withheld count
+        raise InputError(f"{names} has shares or households, but no count of people. {_ADD_PEOPLE}")
+    _, base = max(
+        counted,
+        key=lambda x: ("area" in x[1].rows, x[0].population_column is not None, "subarea" in x[1].rows),
+    )
     if "area" not in base.rows:
         raise InputError(f"{base.name} has people by subarea but no area. Add it (--column area=NAME).")
     notes = [note for part in parts for note in part.keyed.notes]
     frame = Keyed(names, base.rows, {key: base.labels[key] for key in base.keys}, notes)
+    by_area = np.bincount(base.rows["area"].array.codes, base.rows["population"])
+    if adds_up_to(by_area, 1):
+        raise InputError(
+            f"{base.name}: the population adds up to 1 in every area, like shares. {_ADD_PEOPLE}"
+        )
+    if adds_up_to(by_area, 100):
+        notes.append(f"{base.name}: every area has 100 people. Are these percentages? {_ADD_PEOPLE}")
     if len(parts) > 1:
-        notes.append(f"The number of people comes from {base.name}.")
+        totals = "; ".join(f"{x.name} counts {x.rows['population'].sum():,.0f}" for _, x in counted)
+        notes.append(f"The number of people comes from {base.name}, and only mixes from the rest ({totals}).")
 
     for part in reversed(parts):
         pieces = [piece for piece in (*part.mixes, part.people) if piece is not None and piece is not base]
@@ -42,10 +57,6 @@ def combine_parts(parts: Sequence[Part]) -> Keyed:
                 notes.append(
                     f"{piece.name}: its {piece.keys[-1]} figures are not used; another table gives them."
                 )
-    if frame.rows is not base.rows:
-        order = [key for key in (*PLACE_KEYS, *PERSON_KEYS) if key in frame.rows]
-        order += sorted(set(frame.keys) - set(order))
-        frame.rows = sum_by(frame.rows, order, {"population": frame.rows["population"].to_numpy()})
     if not frame.rows["population"].any():
         raise InputError(f"{names} has a population of zero in every row. Check the population column.")
     return frame
@@ -95,7 +106,7 @@ def _split(frame: Keyed, mix: Keyed, new: list[str]) -> None:
     split = rows.iloc[np.repeat(np.arange(len(rows)), len(member))].reset_index(drop=True)
     split["population"] *= shares.ravel()
     for key in new:
-        split[key] = known[key].array.take(np.tile(member, len(rows)))
+        split[key] = known[key].array.take(np.tile(member, len(rows))).remove_unused_categories()
         frame.labels[key] = mix.labels[key]
     frame.rows = split
 

@@ -60,10 +60,8 @@ def translation(own: pd.Series, other: pd.Series, wanted: Collection[str], name:
     shared = pairs["other"].duplicated(keep=False)
     if len(doubtful := pairs[shared & pairs["other"].isin(wanted)]):
         label = doubtful["other"].iloc[0]
-        raise InputError(
-            f"{name}: the data's area '{label}' could be {listing(doubtful['own'][doubtful['other'] == label])}. "
-            "Use the same area codes in the data and the frame."
-        )
+        rivals = listing(doubtful["own"][doubtful["other"] == label])
+        raise InputError(f"{name}: the data's area '{label}' could be {rivals}. Use area codes in the data.")
     return dict(pairs[~shared].to_numpy())
 
 

@@ -176,8 +176,9 @@ def require_role(table: Table, found: Mapping[str, str], roles: Mapping[str, Rol
         role = any_of[0]
         others = f" Or choose another sheet (--sheet): {listing(table.sheets)}." if table.sheets[1:] else ""
         raise InputError(
-            f"{table.name} has no column for {' or '.join(any_of)} ({roles[role].description}). Its columns "
-            f"are {listing(table.data.columns, 30)}. Say which it is (--column {role}=NAME), or add it.{others}"
+            f"{table.name} has no column for {' or '.join(any_of)}. {roles[role].description}: say which of "
+            f"{listing(table.data.columns, 30)} it is (--column {role}=NAME), or add it. "
+            f"If those are not the column names, set header_row or separator.{others}"
         )
 
 

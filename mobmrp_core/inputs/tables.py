@@ -6,7 +6,7 @@ import csv
 import hashlib
 import io
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, takewhile
 from os import PathLike
 from typing import TypeAlias
 
@@ -52,7 +52,7 @@ AUTOMATIC = ReadOptions()
 class Table:
     """A table as it was written. The index of `data` is the row number in the file.
 
-    `options` has the sheet and separator that were used. `digest` is the file's SHA-256, empty for a DataFrame.
+    `options` has the sheet and separator that were used. `digest` is the file's SHA-256, if it is a file.
     """
 
     name: str
@@ -156,7 +156,10 @@ def read_table(source: Source, options: ReadOptions | None = None, name: str = "
         table = replace(table, digest=hashlib.sha256(upload.content).hexdigest())
     _check_size(table.name, *table.data.shape)
     if table.data.empty:
-        raise InputError(f"{table.name} has no rows of data. It needs a row of column names, then the data.")
+        raise InputError(
+            f"{table.name} has no rows of data. It needs a row of column names, then the data. "
+            "If it has them, set separator or header_row."
+        )
     return table
 
 
@@ -193,14 +196,25 @@ def _read_workbook(content: bytes, name: str, options: ReadOptions) -> Table:
     from python_calamine import CalamineWorkbook
 
     with reading(name, "a workbook", "Save it again as .xlsx or .csv; unzip a zip first."):
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = tuple(book.sheet_names)
         if options.sheet is not None and str(options.sheet) not in sheets:
             raise InputError(f"{name} has no sheet '{options.sheet}'. Choose one of {listing(sheets, 20)}.")
         wanted = sheets if options.sheet is None else [str(options.sheet)]
-        sheet = max(map(book.get_sheet_by_name, wanted), key=lambda each: each.height * each.width)
+        merges = b"opendocument" not in content[:100]  # calamine reads no merged cells from .ods
+        every = (book.get_sheet_by_name(each, load_merged_cells=merges) for each in wanted)
+        sheet = max(every, key=lambda each: each.height * each.width)
         _check_size(name, sheet.total_height, sheet.total_width)
         grid = pd.DataFrame(sheet.to_python(skip_empty_area=False), dtype=object)
+        # A label merged down several rows stands for each of them. A merged number must not count twice.
+        for (top, left), (bottom, right) in (sheet.merged_cell_ranges or ()) if merges else ():
+            if (
+                left == right
+                and top < len(grid)
+                and left < grid.shape[1]
+                and isinstance(grid.iat[top, left], str)
+            ):
+                grid.iloc[top : bottom + 1, left] = grid.iat[top, left]
     title = f"{name} (sheet {sheet.name})" if len(sheets) > 1 else name
     data, notes = cut_table(grid, title, options.header_row)
     if len(wanted) > 1:
@@ -218,11 +232,14 @@ def _read_text(content: bytes, name: str, options: ReadOptions) -> Table:
 
     encodings = [options.encoding] if options.encoding else _ENCODINGS
     match = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=10).best()
-    if match is None or "\0" in str(match):
+    if match is None:
         raise InputError(
             f"{name} is not text in {options.encoding or 'UTF-8, UTF-16 or Windows-1252'}, a workbook or "
             "Parquet. Save it as CSV in UTF-8, or set its encoding (encoding, --encoding)."
         )
+    if (nul := str(match).find("\0")) >= 0:
+        row = str(match).count("\n", 0, nul) + 1
+        raise InputError(f"{name}, row {row}, has a NUL byte, so it is not plain text. Save it again as CSV.")
     text = io.StringIO(str(match), newline=None)
     with reading(name, "a table", "Check that row's quotes and separators, or set separator."):
         head = list(islice(text, HEAD_ROWS))
@@ -243,4 +260,10 @@ def _read_text(content: bytes, name: str, options: ReadOptions) -> Table:
     data, notes = cut_table(grid, name, options.header_row)
     if match.encoding == "cp1252" and not options.encoding:
         notes.append(f"{name} was read as Windows-1252. If names look wrong, set encoding (--encoding).")
-    return Table(name, data, tuple(notes), options=replace(options, separator=separator))
+    table = Table(name, data, tuple(notes), options=replace(options, separator=separator))
+    # An unquoted separator, as in 2,5, pushes a row's last number past the header.
+    for column in takewhile(lambda column: column.startswith("column "), reversed(data.columns)):
+        remedy = f"Put quotes around any value that contains '{separator}', or give the column a name."
+        spilled = data[column].str.fullmatch(r"[-+]?[\d.]+").to_numpy(bool)
+        table.refuse(column, spilled, "lies beyond the last column name", remedy)
+    return table

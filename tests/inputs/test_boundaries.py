@@ -1,0 +1,116 @@
+import shutil
+import sqlite3
+import zipfile
+
+import geopandas
+import numpy as np
+import pytest
+import shapely
+
+from mobmrp_core.errors import InputError
+from mobmrp_core.inputs import limits
+from mobmrp_core.inputs.boundaries import for_drawing, match_shapes, read_boundaries
+from mobmrp_core.inputs.load import load_inputs
+from mobmrp_core.inputs.tables import Upload
+
+
+def save(shapes, path):
+    if path.suffix == ".parquet":
+        shapes.to_parquet(path)
+    elif path.suffix == ".zip":
+        (path.parent / "inner").mkdir()
+        shapes.to_file(path.parent / "inner" / "areas.shp")
+        shutil.make_archive(path.with_suffix(""), "zip", path.parent, "inner")
+    else:
+        shapes.to_file(path)
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["geojson", "gpkg", "parquet", "zip"])
+def test_every_format_in_a_projected_system(tmp_path, squares, suffix):
+    read = read_boundaries(save(squares.to_crs(3035), tmp_path / f"areas.{suffix}"))
+    shapes, names = match_shapes(read, ["101", "102"])
+    np.testing.assert_allclose(shapes.total_bounds, [10, 50, 13, 51], atol=1e-6)
+    assert names == {"101": "Ñuble", "102": "Alto", "103": "Bajo"}
+
+
+def test_metres_with_no_system_need_the_setting(squares):
+    bare = squares.to_crs(3035).set_crs(None, allow_override=True)
+    with pytest.raises(InputError, match="--crs"):
+        read_boundaries(bare)
+    np.testing.assert_allclose(read_boundaries(bare, "EPSG:3035").total_bounds, [10, 50, 13, 51], atol=1e-6)
+
+
+def test_invalid_rings_are_repaired_and_pieces_joined(squares):
+    squares.loc[0, "geometry"] = shapely.Polygon([(10, 50), (11, 51), (11, 50), (10, 51)])
+    squares.loc[2, "code"] = "101"
+    shapes, _ = match_shapes(read_boundaries(squares), ["101"])
+    assert shapes.is_valid.all()
+    assert shapely.area(shapes.geometry.array).tolist() == [1.5, 1]
+
+
+@pytest.mark.parametrize(
+    ("districts", "properties", "keys"),
+    [
+        ("xyz", {"d": list("xyz")}, ["x", "y", "z"]),
+        ("121", {"a": [7, 7, 8], "d": [1, 2, 1]}, ["7/1", "7/2", "8/1"]),
+    ],
+)
+def test_subareas_dissolve_into_areas(upload, squares, districts, properties, keys):
+    rows = [f"{area},{district},5" for area, district in zip("778", districts, strict=True)]
+    data, frame = upload("area,subarea,value", *rows), upload("area,subarea,population", *rows)
+    inputs = load_inputs(data, frame, squares[["geometry"]].assign(**properties))
+    assert list(inputs.shapes["subarea"].index) == inputs.cells["subarea"].tolist() == keys
+    assert shapely.area(inputs.shapes["area"].geometry.array).tolist() == [2, 1]
+
+
+def test_boundaries_of_another_place_are_refused(cells, frame, squares):
+    with pytest.raises(InputError, match="No column of the boundaries has the areas 101"):
+        load_inputs(cells, frame, squares.drop(columns="code"))
+
+
+@pytest.mark.parametrize("name", ["a.vrt", "a.geojson", "a.gpkg", "a.zip"])
+def test_a_file_cannot_point_at_another(tmp_path, squares, name):
+    target = save(squares, tmp_path / "private.geojson")
+    link = f'<OGRVRTDataSource><OGRVRTLayer name="private"><SrcDataSource>{target}</SrcDataSource>'
+    link += "</OGRVRTLayer></OGRVRTDataSource>"
+    path = tmp_path / name
+    path.write_text(link)
+    if name == "a.zip":
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("../a.shp", link)
+    with pytest.raises(InputError, match=name):
+        read_boundaries(Upload(name, path.read_bytes()))
+
+
+def test_a_geopackage_with_a_view_is_refused(tmp_path, squares):
+    path = save(squares, tmp_path / "areas.gpkg")
+    database = sqlite3.connect(path)
+    database.execute("CREATE VIEW other AS SELECT 1")
+    database.close()
+    with pytest.raises(InputError, match="views"):
+        read_boundaries(path)
+
+
+def test_vertex_limit(monkeypatch, squares):
+    monkeypatch.setattr(limits, "VERTICES", 10)
+    with pytest.raises(InputError, match="10 vertices"):
+        read_boundaries(squares)
+
+
+def test_drawing_keeps_to_the_budget_without_gaps():
+    y = np.linspace(0, 1, 5000)
+    border = list(zip(1 + 0.05 * np.sin(40 * y) + 0.001 * np.sin(3000 * y), y, strict=True))
+    sides = [shapely.Polygon([(x, 0), *border, (x, 1)]) for x in (0, 2)]
+    drawn = for_drawing(geopandas.GeoDataFrame(geometry=sides, crs=4326), 200).geometry.to_numpy()
+    assert 30 < shapely.get_num_coordinates(drawn).sum() <= 200
+    assert shapely.union_all(drawn).area == pytest.approx(2)
+    assert shapely.area(drawn).sum() == pytest.approx(2)
+
+
+def test_a_published_shapefile(shared):
+    read = read_boundaries(shared / "data" / "awkward" / "scb_LanSweref99TM.zip")
+    shapes, names = match_shapes(read, ["1", "25"])
+    assert len(shapes) == 21
+    assert names["1"].startswith("Stockholm") and names["5"].startswith("Östergötland")
+    assert shapes.geometry["1"].envelope.contains(shapely.Point(18.07, 59.33))
