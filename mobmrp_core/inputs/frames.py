@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -62,8 +63,8 @@ def wide_columns(table: Table, role: str, taken: set[str], cells: Keyed, labels:
     return dict(first.values()) if len(first) > 1 else {}
 
 
-def _complete(table: Table, wide: dict[str, str], taken: set[str], keyed: Keyed) -> dict[str, str]:
-    """Add the columns of groups that have no users: those beside the others that complete a known total."""
+def _complete(table: Table, role: str, wide: dict[str, str], taken: set[str], keyed: Keyed) -> dict[str, str]:
+    """Add the columns of labels that have no users: those beside the others that complete a known total."""
     numeric = {}
     for column in table.data.columns:
         try:
@@ -74,16 +75,17 @@ def _complete(table: Table, wide: dict[str, str], taken: set[str], keyed: Keyed)
     names = list(numeric)
     low, high = names.index(next(iter(wide))), max(map(names.index, wide))
     spans = [(a, b) for a in range(max(0, low - 4), low + 1) for b in range(high, min(len(names), high + 5))]
-    for a, b in sorted(spans, key=lambda span: span[1] - span[0]):
+    # An exact total comes before a rounded one, which could hide a small group.
+    for tolerance, (a, b) in product((1e-9, 0.011), sorted(spans, key=lambda span: span[1] - span[0])):
         block = [column for column in names[a : b + 1] if column not in taken]
         sums = np.sum([numeric[column] for column in block], axis=0)
         totals = [1, 100, *(numeric[column] for column in names if column not in block)]
-        if any((np.isclose(sums, total, rtol=0.011) | (sums == 0)).all() for total in totals):
+        if any((np.isclose(sums, total, rtol=tolerance) | (sums == 0)).all() for total in totals):
             return {column: wide.get(column, _AFFIXES.sub("", column)) for column in block}
     if beside := [column for column in names[max(0, low - 1) : high + 2] if column not in {*wide, *taken}]:
         keyed.notes.append(
-            f"{table.name}: the columns {listing(wide, 20)} are read as all the groups. If {listing(beside)} "
-            "is a group too, one with no users, give the frame a group column instead."
+            f"{table.name}: the columns {listing(wide, 20)} are read as every {role}. If {listing(beside)} "
+            f"is one too, with no users, give the frame a {role} column instead."
         )
     return wide
 
@@ -146,8 +148,12 @@ def read_part(
     require_role(table, found, FRAME_ROLES, *PLACE_KEYS)
     columns = {key: found[key] for key in (*PLACE_KEYS, *PERSON_KEYS) if key in found} | dict(extras)
     taken = {*found.values(), *extras.values()}
-    roles = [role for role in PERSON_KEYS if role not in found and role not in off]
-    wides = {role: wide for role in roles if (wide := wide_columns(table, role, taken, cells, labels))}
+    wides: dict[str, dict[str, str]] = {}
+    for role in PERSON_KEYS:  # groups first, since H and M may be high and middle
+        if role not in {*found, *off} and (
+            wide := wide_columns(table, role, taken.union(*wides.values()), cells, labels)
+        ):
+            wides[role] = wide
     if not wides:
         require_role(table, found, FRAME_ROLES, "population", "share")
     measures = [found[role] for role in ("population", "share") if role in found]
@@ -160,8 +166,8 @@ def read_part(
     for key in keyed.keys:
         remedy = f"Give every row its {key}; fill merged cells down, and remove total rows."
         table.refuse(columns[key], (keyed.rows[key] == BLANK).to_numpy(), "is empty", remedy)
-    if "group" in wides:
-        wides["group"] = _complete(table, wides["group"], taken | set(wides.get("gender", ())), keyed)
+    for role, wide in wides.items():
+        wides[role] = _complete(table, role, wide, taken.union(*wides.values()) - set(wide), keyed)
 
     part = Part(table, keyed, None, [], taken.union(*wides.values()), found.get("population"), measures)
     if "population" in found:

@@ -262,3 +262,10 @@ def test_any_tables_give_checked_inputs_or_a_message(data, parts):
             keys = side.select_dtypes("category")
             assert not keys.duplicated().any()
             assert all(list(keys[key].cat.categories) == sorted(set(keys[key])) for key in keys)
+
+
+def test_columns_for_labels_are_told_apart_and_none_is_lost(upload, cells):
+    data = upload("area,group,users,mean", "101,H,1,1", "101,M,1,1", "101,L,1,1")
+    assert list(load_inputs(data, upload("area,H,M,L", "101,5,6,8")).frame) == ["area", "group", "population"]
+    third = load_inputs(cells, upload("area,total,men,women,other", "101,1000,499,499,2", "102,9,4,5,0"))
+    assert third.frame.groupby("gender")["population"].sum()["other"] == pytest.approx(2)
