@@ -1,0 +1,1 @@
+"""Simulated studies: their generators, and the files that the dashboard opens on."""

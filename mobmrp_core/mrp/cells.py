@@ -1,0 +1,91 @@
+"""Group tables of cells by their keys, and pool cells into coarser ones."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from mobmrp_core.inputs.checked import PERIOD_KEYS
+
+MEASURES = ("users", "mean", "mean_log")
+Level = tuple[str, ...]
+
+
+class Grouping:
+    """The distinct combinations of some categorical columns, in sorted order. With no columns there is one."""
+
+    def __init__(self, table: pd.DataFrame, keys: Sequence[str]) -> None:
+        self._columns = {key: table[key].array for key in keys}
+        code = np.zeros(len(table), dtype=np.int64)
+        for column in self._columns.values():
+            code = code * len(column.categories) + column.codes
+        self.index, distinct = pd.factorize(code, sort=True)
+        self.size = len(distinct)
+        self.member = np.empty(self.size, dtype=np.intp)  # one row of each combination
+        self.member[self.index] = np.arange(len(table))
+
+    def sum(self, values: ArrayLike | None = None) -> np.ndarray:
+        """Sum `values` within each combination, or count its rows."""
+        return np.bincount(self.index, None if values is None else np.asarray(values), minlength=self.size)
+
+    def mean(self, values: ArrayLike, weights: ArrayLike) -> np.ndarray:
+        """Weighted means; NaN where the weights sum to zero."""
+        with np.errstate(invalid="ignore"):
+            return self.sum(np.asarray(values) * np.asarray(weights)) / self.sum(weights)
+
+    def table(self, **columns: ArrayLike) -> pd.DataFrame:
+        """One row a combination: its keys, then `columns`."""
+        keys = {key: column.take(self.member) for key, column in self._columns.items()}
+        return pd.DataFrame(keys | columns, index=pd.RangeIndex(self.size))
+
+    @cached_property
+    def levels(self) -> list[Level]:
+        labels = [
+            column.categories.to_numpy(dtype=object)[column.codes[self.member]]
+            for column in self._columns.values()
+        ]
+        return list(zip(*labels, strict=True)) if labels else [()] * self.size
+
+
+def cell_keys(cells: pd.DataFrame) -> list[str]:
+    return [column for column in cells.columns if column not in MEASURES]
+
+
+def unit_keys(cells: pd.DataFrame) -> list[str]:
+    """The keys of a *unit*: the cells that hold the same people in different periods."""
+    return [key for key in cell_keys(cells) if key not in PERIOD_KEYS]
+
+
+def pool(cells: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
+    """Merge the cells that share `keys`, weighting their means by users."""
+    if set(keys) == set(cell_keys(cells)):
+        return cells
+    groups = Grouping(cells, keys)
+    means = {name: groups.mean(cells[name], cells["users"]) for name in MEASURES[1:] if name in cells}
+    return groups.table(users=groups.sum(cells["users"]), **means)
+
+
+def people(cells: pd.DataFrame) -> np.ndarray:
+    """Each cell's part of a count of people, as against person-periods.
+
+    A unit has as many people as its largest cell; they are shared among its cells in proportion to users.
+    """
+    users = cells["users"].to_numpy(dtype=float)
+    units = Grouping(cells, unit_keys(cells))
+    largest = np.zeros(units.size)
+    np.maximum.at(largest, units.index, users)
+    return users * (largest / units.sum(users))[units.index]
+
+
+def indicators(indices: list[np.ndarray], sizes: list[int], dtype: type = float) -> sparse.csr_array:
+    """Side-by-side indicator columns for several factors: one row a cell, with a 1 for each factor."""
+    columns = np.column_stack(indices) + np.cumsum([0, *sizes[:-1]])
+    starts = np.arange(0, columns.size + 1, len(sizes))
+    return sparse.csr_array(
+        (np.ones(columns.size, dtype), columns.ravel(), starts), (len(columns), sum(sizes))
+    )

@@ -1,0 +1,39 @@
+"""Rank-normalised R-hat and effective sample sizes (Vehtari et al. 2021), and the bar that a fit must clear."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+MAX_RHAT = 1.01
+MIN_ESS = 400
+
+
+def convergence_table(draws: Mapping[str, np.ndarray], chains: int) -> pd.DataFrame:
+    """One row a parameter: parameter, mean, sd, r_hat, ess_bulk, ess_tail."""
+    from arviz_stats.base import array_stats
+
+    values = np.array(list(draws.values()), dtype=float).reshape(len(draws), chains, -1)
+    return pd.DataFrame(
+        {
+            "parameter": list(draws),
+            "mean": values.mean((1, 2)),
+            "sd": values.std((1, 2)),
+            "r_hat": array_stats.rhat(values),
+            "ess_bulk": array_stats.ess(values, method="bulk"),
+            "ess_tail": array_stats.ess(values, method="tail", prob=(0.05, 0.95)),
+        }
+    )
+
+
+def failures(table: pd.DataFrame, divergences: int) -> list[str]:
+    """What is wrong with the chains, in words. A NaN fails."""
+    r_hat, ess = table["r_hat"].to_numpy().max(), table[["ess_bulk", "ess_tail"]].to_numpy().min()
+    checks = {
+        f"R-hat is {r_hat:.3f}, above {MAX_RHAT}": r_hat <= MAX_RHAT,
+        f"the smallest effective sample size is {ess:.0f}, under {MIN_ESS}": ess >= MIN_ESS,
+        f"{divergences} transitions diverged": divergences == 0,
+    }
+    return [problem for problem, passed in checks.items() if not passed]

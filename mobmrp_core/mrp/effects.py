@@ -1,0 +1,60 @@
+"""A fit's effects as the paper reports them (figure 3): each against its factor's first label."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from mobmrp_core.inputs.checked import Inputs
+from mobmrp_core.mrp.cells import Level
+from mobmrp_core.mrp.posterior import Fit
+from mobmrp_core.mrp.poststratify import hdi
+
+
+def effect_table(inputs: Inputs, fit: Fit, interval: float) -> pd.DataFrame:
+    """term, label, reference, mean, lower, upper, lower_50, upper_50, on the log scale."""
+    rows = list(contrasts(inputs, fit))
+    draws = np.array([row[3] for row in rows]).reshape(len(rows), fit.draws)
+    table = pd.DataFrame([row[:3] for row in rows], columns=["term", "label", "reference"])
+    table["mean"] = draws.mean(1, dtype=float)
+    table["lower"], table["upper"] = hdi(draws, interval)
+    table["lower_50"], table["upper_50"] = hdi(draws, 0.5)
+    return table
+
+
+def contrasts(inputs: Inputs, fit: Fit) -> Iterator[tuple[str, str, str, np.ndarray]]:
+    """The treatment contrasts of the fixed terms, and the covariates' slopes: term, label, reference, draws."""
+    fixed = [part for part in fit.components if part.sd is None and part.name == ":".join(part.factors)]
+    first = {
+        factor: label for part in fixed for factor, label in zip(part.factors, part.levels[0], strict=True)
+    }
+
+    def at(labels: dict[str, str]) -> np.ndarray:
+        cell = first | labels
+        return sum(
+            part.effects[part.levels.index(tuple(cell[key] for key in part.factors))] for part in fixed
+        )
+
+    def difference(pending: list[tuple[str, str]], chosen: dict[str, str]) -> np.ndarray:
+        if not pending:
+            return at(chosen)
+        return difference(pending[1:], chosen | dict(pending[:1])) - difference(pending[1:], chosen)
+
+    def spelt(factors: tuple[str, ...], level: Level) -> str:
+        return " × ".join(inputs.labels[factor][label] for factor, label in zip(factors, level, strict=True))
+
+    for part in fixed:
+        for level in part.levels:
+            pairs = list(zip(part.factors, level, strict=True))
+            if all(label != first[factor] for factor, label in pairs):
+                yield (
+                    part.name,
+                    spelt(part.factors, level),
+                    spelt(part.factors, part.levels[0]),
+                    difference(pairs, {}),
+                )
+    for part in fit.components:
+        for name, draws in zip(part.columns, part.coefficients, strict=False):
+            yield part.name, name, "one SD lower", draws

@@ -1,0 +1,108 @@
+"""Weight a fit's predictions by the population (eq. 3), domain by domain."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from mobmrp_core.inputs.checked import PERIOD_KEYS
+from mobmrp_core.mrp.cells import Grouping, Level
+from mobmrp_core.mrp.posterior import Fit, standard_normal
+
+
+@dataclass(frozen=True, eq=False)
+class Domains:
+    """The populated domains of one level."""
+
+    levels: list[Level]
+    population: np.ndarray
+    estimate: np.ndarray  # posterior means, in double precision so that the levels add up exactly
+    draws: np.ndarray  # (domains, draws)
+
+    @property
+    def cv(self) -> np.ndarray:
+        return self.draws.std(1) / self.estimate
+
+
+def period_mix(sample: pd.DataFrame) -> pd.DataFrame:
+    """The periods in `sample`, each with its share of the users: the mix behind the naive figure."""
+    periods = Grouping(sample, [key for key in PERIOD_KEYS if key in sample])
+    return periods.table(share=periods.sum(sample["users"]) / sample["users"].sum())
+
+
+def across_periods(frame: pd.DataFrame, mix: pd.DataFrame) -> pd.DataFrame:
+    """The frame's populated cells once for each period, with the population shared out by the mix."""
+    rows, periods = np.nonzero(np.outer(frame["population"] > 0, mix["share"]))
+    columns = {key: frame[key].array.take(rows) for key in frame}
+    columns |= {key: mix[key].array.take(periods) for key in PERIOD_KEYS if key in mix}
+    columns["population"] = frame["population"].to_numpy()[rows] * mix["share"].to_numpy()[periods]
+    return pd.DataFrame(columns)
+
+
+def poststratify(fit: Fit, frame: pd.DataFrame, by: Sequence[Sequence[str]]) -> list[Domains]:
+    """One `Domains` for each list of keys in `by`, from one pass over the draws. `frame` has the period keys."""
+    population = frame["population"].to_numpy()
+    cells = Grouping(frame, fit.factors)
+    groupings = [Grouping(frame, keys) for keys in by]
+    totals = [domains.sum(population) for domains in groupings]
+    weights = sparse.vstack(
+        [
+            sparse.csr_array(
+                (population / total[domains.index], (domains.index, cells.index)), (domains.size, cells.size)
+            )
+            for domains, total in zip(groupings, totals, strict=True)
+        ],
+        format="csr",
+    )
+    means, draws = _predict(fit, cells.table(), weights)
+    estimates = weights @ means
+
+    ends = np.cumsum([domains.size for domains in groupings])
+    results = [
+        Domains(domains.levels, total, estimates[end - domains.size : end], draws[end - domains.size : end])
+        for domains, total, end in zip(groupings, totals, ends, strict=True)
+    ]
+    for keys, result in zip(by, results, strict=True):
+        if "subarea" in keys and fit.subarea_sd:
+            _add_subarea_spread(fit, result, list(keys).index("subarea"))
+    return results
+
+
+def cell_means(fit: Fit, table: pd.DataFrame) -> np.ndarray:
+    """The posterior mean of the prediction for each row."""
+    cells = Grouping(table, fit.factors)
+    return _predict(fit, cells.table(), sparse.csr_array((0, cells.size)))[0][cells.index]
+
+
+def _predict(fit: Fit, cells: pd.DataFrame, weights: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    weights = weights.astype(np.float32)
+    totals, draws, start = np.zeros(len(cells)), np.empty((weights.shape[0], fit.draws), np.float32), 0
+    for block in fit.log_means(cells):
+        np.exp(block, out=block)
+        totals += block.sum(1, dtype=float)
+        draws[:, start : start + block.shape[1]] = weights @ block
+        start += block.shape[1]
+    return totals / fit.draws, draws
+
+
+def _add_subarea_spread(fit: Fit, domains: Domains, position: int) -> None:
+    """Widen each subarea's draws by a factor with mean one, which leaves its estimate as it is."""
+    factors = np.exp(np.float32(fit.subarea_sd) * standard_normal(fit.draws, fit.seed, "subarea"))
+    # Each subarea reads the factors in its own order: as good as fresh draws, and far cheaper.
+    twice = np.tile(factors / factors.mean(), 2)
+    labels = np.array([level[position] for level in domains.levels], dtype=object)
+    for draws, start in zip(domains.draws, pd.util.hash_array(labels) % fit.draws, strict=True):
+        draws *= twice[int(start) : int(start) + fit.draws]
+
+
+def hdi(draws: np.ndarray, interval: float) -> tuple[np.ndarray, np.ndarray]:
+    """The narrowest interval that holds `interval` of each row of (rows, draws). ArviZ's rule, for many rows at once."""
+    ordered = np.sort(draws, axis=1)
+    inside = int(interval * draws.shape[1])
+    start = (ordered[:, inside:] - ordered[:, : draws.shape[1] - inside]).argmin(1)
+    rows = np.arange(len(draws))
+    return ordered[rows, start].astype(float), ordered[rows, start + inside].astype(float)

@@ -1,0 +1,103 @@
+"""numpyro's NUTS on the variance parameters, alternating with exact draws of every coefficient.
+
+Pooled effects are integrated out of the NUTS step, so there is no funnel. Fixed effects are held at their last draw,
+which keeps a matrix factorisation out of the gradient and costs almost no mixing. This is the only module that
+imports JAX.
+"""
+
+from __future__ import annotations
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.linalg import solve_triangular
+from numpyro.infer.hmc import hmc
+
+from mobmrp_core.mrp import collapsed
+from mobmrp_core.mrp.collapsed import Array, Moments, Prior
+from mobmrp_core.mrp.mode import Mode, curvature
+from mobmrp_core.storage import cache_folder
+
+CHAINS = 4
+DRAWS = 2000
+WARMUP = 150  # tunes the step size only: the chains start near the mode, in Laplace-whitened coordinates
+
+JAX = collapsed.Backend(jnp, solve_triangular, jax.ops.segment_sum)
+
+if jax.config.jax_compilation_cache_dir is None and (_folder := cache_folder("compiled")):
+    jax.config.update("jax_compilation_cache_dir", str(_folder))
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.3)
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Chains lie end to end along the last axis."""
+
+    theta: np.ndarray  # (H, draws)
+    coefficients: np.ndarray  # (coefficients, draws)
+    diverging: np.ndarray  # (draws,)
+
+
+@partial(jax.jit, static_argnames="thinning")
+def _chain(
+    seed: Array,
+    centre: Array,
+    whitening: Array,
+    fixed: Array,
+    moments: Moments,
+    prior: Prior,
+    acceptance: Array,
+    thinning: int,
+) -> tuple[Array, Array, Array]:
+    def conditional(*reduced: Array) -> Array:
+        return lambda z: collapsed.potential(centre + (whitening * z).sum(1), *reduced, JAX)
+
+    start, advance = hmc(potential_fn_gen=conditional)
+    nuts_key, noise_key, start_key = jax.random.split(jax.random.key(seed), 3)
+    z = jax.random.uniform(start_key, centre.shape, minval=-2, maxval=2)
+    reduced = collapsed.given_fixed(fixed, moments, prior, jnp)
+    state = start(
+        z,
+        WARMUP,
+        adapt_mass_matrix=False,
+        target_accept_prob=acceptance,
+        max_tree_depth=8,
+        model_args=reduced,
+        rng_key=nuts_key,
+    )
+
+    def step(carry: Array, key: Array) -> tuple[Array, Array]:
+        state, fixed = carry
+        reduced = collapsed.given_fixed(fixed, moments, prior, jnp)
+        energy, gradient = jax.value_and_grad(conditional(*reduced))(state.z)
+        state = advance(state._replace(potential_energy=energy, z_grad=gradient), reduced)
+        theta = centre + (whitening * state.z).sum(1)
+        noise = jax.random.normal(key, (collapsed.coefficient_count(prior),), jnp.float32)
+        drawn = collapsed.coefficients(collapsed.factorise(theta, moments, prior, JAX), prior, noise, JAX)
+        return (state, drawn[: len(fixed)]), (theta, drawn.astype(jnp.float32), state.diverging)
+
+    keys = jax.random.split(noise_key, WARMUP + DRAWS * thinning)
+    theta, drawn, diverging = (part[WARMUP:] for part in jax.lax.scan(step, (state, fixed), keys)[1])
+    return theta[::thinning].T, drawn[::thinning].T, diverging.reshape(DRAWS, thinning).any(1)
+
+
+def sample(mode: Mode, fixed_width: int, seed: int, acceptance: float, thinning: int) -> Draws:
+    whitening = np.linalg.cholesky(curvature(mode))
+    arguments = (mode.theta, whitening, mode.coefficients[:fixed_width], mode.moments, mode.prior, acceptance)
+
+    # Double precision is switched on thread by thread, which leaves the caller's own JAX code as it was.
+    def run(chain_seed: np.uint32) -> Array:
+        with jax.enable_x64(True):
+            return jax.device_get(compiled(chain_seed, *arguments))
+
+    seeds = np.random.SeedSequence(seed).generate_state(CHAINS)
+    with jax.enable_x64(True):
+        compiled = _chain.lower(seeds[0], *arguments, thinning=thinning).compile()
+    with ThreadPoolExecutor(min(CHAINS, os.cpu_count() or 1)) as threads:
+        chains = list(threads.map(run, seeds))
+    return Draws(*(np.concatenate(part, axis=-1) for part in zip(*chains, strict=True)))
