@@ -58,19 +58,13 @@ def operators(persons: pd.DataFrame, users: int, samples: int, seed: int) -> Ite
     """Drawn in proportion to weight x the paper's penetration x 1.2 for men x a lognormal district factor."""
     rng = np.random.default_rng(seed)
     district = persons["distrito"].factorize()[0]
-    base = (
-        persons["weight"]
-        * persons["gse"].map(santiago.GROUPS["penetration"])
-        * 1.2 ** (persons["sex"] == "M")
-    )
+    base = persons["weight"] * persons["gse"].map(santiago.GROUPS["penetration"]) * 1.2 ** (persons["sex"] == "M")
     for _ in range(samples):
         chance = base.to_numpy() * rng.lognormal(0, 0.5, district.max() + 1)[district]
         yield persons.iloc[rng.choice(len(persons), users, p=chance / chance.sum())][[*KEYS, "rog_km"]]
 
 
-def experiment(
-    persons: pd.DataFrame, users: int, samples: int, seed: int, **settings: object
-) -> pd.DataFrame:
+def experiment(persons: pd.DataFrame, users: int, samples: int, seed: int, **settings: object) -> pd.DataFrame:
     frame = persons.groupby(KEYS, as_index=False)["weight"].sum().rename(columns={"weight": "population"})
     truth = true_means(persons, "rog_km", "weight")
     fits = (mm.estimate(sample, frame, **settings) for sample in operators(persons, users, samples, seed))
@@ -86,8 +80,7 @@ def survey(folder: Path, samples: int, seed: int) -> Checks:
     show(f"Real survey, {samples} operators of 20,000 users, default settings (%)", table)
     return {
         "survey: overall bias within 1.5%": abs(table.loc["overall", "MRP bias"]) <= 1.5,
-        "survey: RMSE by group below the naive one": table.loc["group", "MRP RMSE"]
-        < table.loc["group", "naive RMSE"],
+        "survey: RMSE by group below the naive one": table.loc["group", "MRP RMSE"] < table.loc["group", "naive RMSE"],
         "survey: coverage at least 88%": table.loc[["overall", "group", "area"], "coverage"].min() >= 88,
     }
 
@@ -99,9 +92,7 @@ def panel(_: Path, samples: int, seed: int) -> Checks:
     for _sample in range(samples):
         units = santiago.simulate_population(districts, rng)
         cells = simulate_panel(units.drop(columns="persons"), santiago.PERIODS, santiago.SIGMA, 0.7, rng)
-        truth = true_means(
-            units.assign(mean=np.exp(units["log_median"] + santiago.SIGMA**2 / 2)), "mean", "persons"
-        )
+        truth = true_means(units.assign(mean=np.exp(units["log_median"] + santiago.SIGMA**2 / 2)), "mean", "persons")
         runs.append(mm.estimate(cells, units[[*KEYS, "persons"]]).estimates.merge(truth))
     table = score(runs)
     show(
@@ -124,9 +115,7 @@ def spatial(folder: Path, samples: int, seed: int) -> Checks:
             "samples": samples,
             "seed": seed,
         }
-        tables = {
-            model: experiment(**settings, model=model, boundaries=boundaries) for model in ("full", "spatial")
-        }
+        tables = {model: experiment(**settings, model=model, boundaries=boundaries) for model in ("full", "spatial")}
         table = pd.DataFrame({model: table.loc["area"] for model, table in tables.items()}).T
         ratio = table["MRP RMSE"] / table["naive RMSE"]
         show(

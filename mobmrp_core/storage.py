@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import os
-import tempfile
+import secrets
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
 import platformdirs
+
+from mobmrp_core.errors import InputError
 
 
 def cache_folder(name: str) -> Path | None:
@@ -36,10 +38,28 @@ def _folder(default: str, name: str) -> Path:
 @contextlib.contextmanager
 def atomic_write(path: Path) -> Iterator[IO[bytes]]:
     """Readers see the old file or the whole new one, whatever stops the writer."""
-    handle, scratch = tempfile.mkstemp(dir=path.parent, suffix=".partial")
+    scratch = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
-        with os.fdopen(handle, "wb") as file:
+        with scratch.open("xb") as file:
             yield file
-        Path(scratch).replace(path)
+        scratch.replace(path)
     finally:
-        Path(scratch).unlink(missing_ok=True)
+        scratch.unlink(missing_ok=True)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Write a file that the user asked for, making its folder."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as file:
+            file.write(content)
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be written ({error.strerror}). Choose another place, or free some space."
+        ) from error
+
+
+def product_file(name: str) -> Path:
+    """app.py or a demo file: inside the package when installed, beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / "dashboard" / name if (package / "dashboard").is_dir() else package.parent / name

@@ -27,9 +27,7 @@ def simulate_panel(
         noise = habit + np.sqrt(1 - correlation) * rng.standard_normal(len(unit))
         logs = units["log_median"].to_numpy()[unit] + period.pop("effect") + sigma * noise
         seen = rng.random(len(unit)) < presence
-        users, total, total_log = (
-            np.bincount(unit, seen * value, len(units)) for value in (1, np.exp(logs), logs)
-        )
+        users, total, total_log = (np.bincount(unit, seen * value, len(units)) for value in (1, np.exp(logs), logs))
         kept = users > 0
         means = {"mean": total[kept] / users[kept], "mean_log": total_log[kept] / users[kept]}
         tables.append(keys[kept].assign(**period, users=users[kept].astype(int), **means))

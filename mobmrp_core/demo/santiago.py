@@ -65,9 +65,7 @@ def _km_from(points: np.ndarray, origin: tuple[float, float]) -> np.ndarray:
 def simulate_districts(comunas: gpd.GeoDataFrame, rng: np.random.Generator) -> gpd.GeoDataFrame:
     """Density falls with distance from the centre, and districts are Voronoi cells of similar population."""
     points = [shapely.get_coordinates(cloud) for cloud in comunas.sample_points(1500, rng=rng)]
-    density = [
-        np.exp(-((km / 13) ** 3)) + 0.02 * np.exp(-km / 30) for km in (_km_from(p, CENTRE) for p in points)
-    ]
+    density = [np.exp(-((km / 13) ** 3)) + 0.02 * np.exp(-km / 30) for km in (_km_from(p, CENTRE) for p in points)]
     population = shapely.area(comunas.geometry.to_numpy()) * [values.mean() for values in density]
     population *= rng.lognormal(0, 0.15, len(comunas))
     population *= POPULATION / population.sum()
@@ -81,9 +79,7 @@ def simulate_districts(comunas: gpd.GeoDataFrame, rng: np.random.Generator) -> g
     for number, comuna in enumerate(comunas.itertuples()):
         homes = rng.choice(points[number], 1500, p=density[number] / density[number].sum())
         seeds, nearest = kmeans2(homes, counts[number], minit="++", rng=rng)
-        cells = shapely.voronoi_polygons(
-            shapely.multipoints(seeds), extend_to=comuna.geometry, ordered=True
-        ).geoms
+        cells = shapely.voronoi_polygons(shapely.multipoints(seeds), extend_to=comuna.geometry, ordered=True).geoms
         for index, (seed, cell) in enumerate(zip(seeds, cells, strict=True)):
             rows.append(
                 {
@@ -105,9 +101,7 @@ def simulate_population(districts: pd.DataFrame, rng: np.random.Generator) -> pd
     """One row a district, group and gender: `persons`, the operator's `users`, and the true `log_median`."""
     comuna = districts["comuna"].factorize()[0]
     status = (
-        3.0 * districts["wealth"]
-        + rng.normal(0, 0.15, comuna.max() + 1)[comuna]
-        + rng.normal(0, 0.15, len(comuna))
+        3.0 * districts["wealth"] + rng.normal(0, 0.15, comuna.max() + 1)[comuna] + rng.normal(0, 0.15, len(comuna))
     )
     persons = np.exp(np.outer(status, [1.2, 0.5, 0, -0.4, -0.6]))
     for _ in range(50):  # rake to the districts' sizes and the published shares
@@ -115,9 +109,7 @@ def simulate_population(districts: pd.DataFrame, rng: np.random.Generator) -> pd
         persons *= districts[["persons"]].to_numpy() / persons.sum(1, keepdims=True)
 
     by_comuna = districts.groupby("comuna", sort=False)[["km", "wealth", "covered"]].mean()
-    area = (
-        0.16 * np.log(by_comuna["km"] + 4) + 0.6 * by_comuna["wealth"] + rng.normal(0, 0.05, len(by_comuna))
-    )
+    area = 0.16 * np.log(by_comuna["km"] + 4) + 0.6 * by_comuna["wealth"] + rng.normal(0, 0.05, len(by_comuna))
     area = AREA_SD * area.to_numpy() / area[by_comuna["covered"] > 0].std()
     place = area[comuna] + rng.normal(0, DISTRICT_SD, len(comuna))
     reach = districts["covered"] * rng.lognormal(0, 0.4, len(comuna)) * (districts["km"] + 4) ** -0.4

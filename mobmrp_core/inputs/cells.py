@@ -51,9 +51,7 @@ def read_cells(
 ) -> tuple[Keyed, str]:
     """The cells, and why they have no `mean_log` if they have none."""
     require_role(table, found, DATA_ROLES, "area")
-    require_role(
-        table, found, DATA_ROLES, *(("mean", "mean_log") if "users" in found else ("value", "users"))
-    )
+    require_role(table, found, DATA_ROLES, *(("mean", "mean_log") if "users" in found else ("value", "users")))
     if floor is not None and not 0 < floor < np.inf:
         raise InputError(f"The floor is {floor}. It must be a number above zero, such as 0.1.")
     columns = {key: found[key] for key in (*PLACE_KEYS, *PERSON_KEYS, *PERIOD_KEYS, "year") if key in found}
@@ -78,9 +76,7 @@ def read_cells(
     }
     if "mean_log" in values:
         remedy = "Give the mean of natural logs, or use this column as mean."
-        table.refuse(
-            found["mean_log"], np.abs(values["mean_log"]) > 100, "is too far from 0 for a log", remedy
-        )
+        table.refuse(found["mean_log"], np.abs(values["mean_log"]) > 100, "is too far from 0 for a log", remedy)
     for role in values:
         table.refuse(found[role], values[role] > 1e15, "is too large", "Correct or remove the row.")
     usable = _usable(table, cells, values)
@@ -110,9 +106,7 @@ def _join_year(table: Table, cells: Keyed, found: Mapping[str, str]) -> None:
         table.refuse(found["year"], bad, "is not a year", "Write it with four digits.")
         month = cells.rows["month"].array
         levels = [f"{y}-{m}" for y in year.categories for m in month.categories]
-        cells.rows["month"] = categorical(
-            year.codes.astype(int) * len(month.categories) + month.codes, levels
-        )
+        cells.rows["month"] = categorical(year.codes.astype(int) * len(month.categories) + month.codes, levels)
         cells.labels["month"] = {level: level for level in levels}
 
 
@@ -123,9 +117,7 @@ def _usable(table: Table, cells: Keyed, values: Mapping[str, np.ndarray]) -> np.
     if (empty | withheld).all():
         raise InputError(f"{table.name} has no row with both users and a value. Check the column roles.")
     if empty.any():
-        cells.notes.append(
-            f"{table.name}: left out for having no users: row {listing(table.data.index[empty])}."
-        )
+        cells.notes.append(f"{table.name}: left out for having no users: row {listing(table.data.index[empty])}.")
     if withheld.any():
         cells.notes.append(
             f"{table.name}: left out for an empty or withheld number, which is not zero: row "

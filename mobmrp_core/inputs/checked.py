@@ -40,7 +40,7 @@ class JoinReport:
     notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Inputs:
     """Cells, frame and boundaries with one set of keys.
 
@@ -56,6 +56,7 @@ class Inputs:
         folded area.
     no_geometric: why the cells have no `mean_log`, with the remedy; empty when they have it.
     sources: file name -> SHA-256 of its bytes.
+    roles: table name -> role -> the column that was read for it.
     """
 
     cells: pd.DataFrame
@@ -69,3 +70,4 @@ class Inputs:
     attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
     no_geometric: str = ""
     sources: dict[str, str] = field(default_factory=dict)
+    roles: dict[str, dict[str, str]] = field(default_factory=dict)

@@ -127,9 +127,7 @@ def _drop_grand_total(table: Table, keyed: Keyed, column: str, cells: Keyed) -> 
         "sum of all other areas."
     )
     if level in cells.levels("area"):
-        keyed.notes.append(
-            f"{note} It has users, so it is kept. If it is a total, remove it from both files."
-        )
+        keyed.notes.append(f"{note} It has users, so it is kept. If it is a total, remove it from both files.")
         return table
     keyed.notes.append(f"{note} It is left out as their total.")
     keyed.rows = keyed.rows[~total]

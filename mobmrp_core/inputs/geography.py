@@ -39,9 +39,7 @@ def through_boundaries(boundaries: GeoDataFrame, own: pd.Index, wanted: pd.Index
 def _columns_as_meant(properties: pd.DataFrame, labels: Labels, role: str) -> dict[str, pd.Series]:
     if role in labels:
         written = properties.map(spell, na_action="ignore").fillna("")
-        properties = written.apply(
-            lambda column: pd.Series(relabel(list(column), labels[role]), column.index)
-        )
+        properties = written.apply(lambda column: pd.Series(relabel(list(column), labels[role]), column.index))
     return folded_columns(properties)
 
 
@@ -84,7 +82,5 @@ def attach(boundaries: GeoDataFrame, cells: Keyed, frame: Keyed, labels: Labels)
         if names := names_for(properties, list(columns), chosen[role] or "", key):
             result.names[role] = names
     table = Table(boundaries.attrs["name"], properties)
-    result.attributes = numeric_attributes(
-        table, pd.Categorical(keys["area"]), {c for c in chosen.values() if c}
-    )
+    result.attributes = numeric_attributes(table, pd.Categorical(keys["area"]), {c for c in chosen.values() if c})
     return result

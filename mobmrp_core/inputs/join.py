@@ -55,9 +55,7 @@ def compare(
             # A shape with no people is reported once, as missing from the frame.
             others = {other: x for other, x in sides.items() if (other, side) != ("boundaries", "data")}
             for level in sorted(set().union(*others.values()).difference(levels)):
-                source = next(
-                    other for other in ("frame", "data", "boundaries") if level in sides.get(other, ())
-                )
+                source = next(other for other in ("frame", "data", "boundaries") if level in sides.get(other, ()))
                 label = labels[role].get(level, level)
                 unmatched.append((role, label, source, side, users.get(level, 0.0), people.get(level, 0.0)))
         if role == "area":
@@ -77,16 +75,24 @@ def _coverage(cells: Keyed, frame: Keyed, users: dict[str, float], people: dict[
             f"{cells.show('area', lost)}, against {frame.show('area', people)}. Check each area column "
             "(--column area=NAME), or add boundaries that carry both the codes and the names."
         )
+    notes = []
+    if lost:
+        notes.append(
+            f"{share:.1%} of the users in {cells.name} are in areas that {frame.name} does not have: "
+            f"{cells.show('area', lost)}. They count in the naive figure and the fit, but stand for no population. "
+            "If these are other spellings of the frame's areas, say so with labels (--label)."
+        )
     empty = [area for area in people if area not in users]
     if not empty:
-        return []
+        return notes
     count = sum(people[area] for area in empty)
     share = count / sum(people.values())
     note = (
         f"{len(empty):,} of the {len(people):,} areas in {frame.name}, with {count:,.0f} people "
         f"({share:.1%} of its population), have no users. Their figures come from the model alone."
     )
-    return [note + f" If the study is about fewer areas, restrict the frame with {_WITHIN}." * (share > 0.1)]
+    advice = f" If the study is about fewer areas, restrict the frame with {_WITHIN}."
+    return [*notes, note + advice * (share > 0.1)]
 
 
 def filter_tables(tables: list[Table], within: Mapping[str, Any]) -> tuple[list[Table], list[str]]:

@@ -139,9 +139,7 @@ def total_rows(table: Table, columns: Iterable[str]) -> np.ndarray:
     for column in columns:
         if not is_numeric_dtype(table.data[column]):
             codes, written = table.distinct(column)
-            totals |= np.array([not label[:1].isdigit() and is_total(fold(label)) for label in written])[
-                codes
-            ]
+            totals |= np.array([not label[:1].isdigit() and is_total(fold(label)) for label in written])[codes]
     return totals
 
 
@@ -181,9 +179,7 @@ def drop_totals(table: Table, keyed: Keyed, columns: Mapping[str, str], measures
     if totals.any():
         keyed.notes.append(f"{table.name}: left out as totals: row {listing(rows.index[totals])}.")
         keyed.rows = rows[~totals]
-    table.refuse(
-        table.data.columns[0], totals & totals.all(), "is a total, like every row", "Add the detail."
-    )
+    table.refuse(table.data.columns[0], totals & totals.all(), "is a total, like every row", "Add the detail.")
     return table.take(~totals)
 
 

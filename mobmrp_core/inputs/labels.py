@@ -25,8 +25,7 @@ _FEMALE = (
     "|donn[ae]|femmin[ae]|vrouw(en)?|kvinn(a|or)"
 )
 _MALE = (
-    "h|masc|males?|m[ae]n|hombres?|varon(es)?|masculin[oa]?|home(m|ns)|hommes?|mann(er|en|lich)?"
-    "|uom(o|ini)|maschio?"
+    "h|masc|males?|m[ae]n|hombres?|varon(es)?|masculin[oa]?|home(m|ns)|hommes?|mann(er|en|lich)?|uom(o|ini)|maschio?"
 )
 _DAY_TYPES = {
     "weekday": r"week ?days?|wd|work(ing)? ?days?|business days?|(dias? )?(labora(l|les|bles?)|habil(es)?)"

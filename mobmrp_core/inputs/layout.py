@@ -93,9 +93,7 @@ def cut_table(grid: pd.DataFrame, name: str, header_row: int | None) -> tuple[pd
         "footnotes": footer,
         "repeats of the header": again,
     }
-    notes = [
-        f"{name}: skipped as {kind}: row {listing(rows + 1)}." for kind, rows in skipped.items() if len(rows)
-    ]
+    notes = [f"{name}: skipped as {kind}: row {listing(rows + 1)}." for kind, rows in skipped.items() if len(rows)]
     columns = filled[header] | filled[body].any(axis=0)
     data = grid.set_axis(distinct_names(list(grid.iloc[header])), axis=1).iloc[body, columns]
     return data, notes

@@ -96,7 +96,9 @@ def load_inputs(
         outlines = read_boundaries(boundaries, crs)
         cells.notes += outlines.attrs["notes"]
     inputs = _join(cells, tables, mappings, labels, within, outlines, Geography())
-    return replace(inputs, metric=metric, no_geometric=no_geometric, sources=sources | inputs.sources)
+    used = {table.name: found} | {each.name: mapping for each, mapping in zip(tables, roles, strict=True)}
+    sources |= inputs.sources
+    return replace(inputs, metric=metric, no_geometric=no_geometric, sources=sources, roles=used)
 
 
 def load_frame(

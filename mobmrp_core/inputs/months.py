@@ -74,9 +74,7 @@ def _read(label: str, order: str) -> str | None:
 
 def fold_months(labels: Sequence[str], date_order: str | None = None) -> list[str | None]:
     """A key for each label, or None where it is no month. The whole set decides if days come first."""
-    readings = [
-        [_read(x, order) for x in labels] for order in ([date_order] if date_order else ["dmy", "mdy"])
-    ]
+    readings = [[_read(x, order) for x in labels] for order in ([date_order] if date_order else ["dmy", "mdy"])]
     first, last = readings[0], readings[-1]
     if first != last and first.count(None) == last.count(None):
         raise AmbiguousDatesError

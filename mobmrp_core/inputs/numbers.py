@@ -5,9 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-WITHHELD = (
-    r"(?i)[.*\-–—…:x?/]*|n[./]?[ad]\.?|#n/[ad]|s/[id]|nan|null|none|\\n|[<≤] ?\d+|\[?[cx]\]?|suppressed"
-)
+WITHHELD = r"(?i)[.*\-–—…:x?/]*|n[./]?[ad]\.?|#n/[ad]|s/[id]|nan|null|none|\\n|[<≤] ?\d+|\[?[cx]\]?|suppressed"
 
 
 def _pattern(decimal: str) -> str:

@@ -38,9 +38,7 @@ def combine_parts(parts: Sequence[Part]) -> Keyed:
     frame = Keyed(names, base.rows, {key: base.labels[key] for key in base.keys}, notes)
     by_area = np.bincount(base.rows["area"].array.codes, base.rows["population"])
     if adds_up_to(by_area, 1):
-        raise InputError(
-            f"{base.name}: the population adds up to 1 in every area, like shares. {_ADD_PEOPLE}"
-        )
+        raise InputError(f"{base.name}: the population adds up to 1 in every area, like shares. {_ADD_PEOPLE}")
     if adds_up_to(by_area, 100):
         notes.append(f"{base.name}: every area has 100 people. Are these percentages? {_ADD_PEOPLE}")
     if len(parts) > 1:
@@ -54,9 +52,7 @@ def combine_parts(parts: Sequence[Part]) -> Keyed:
             if new:
                 _split(frame, piece, new)
             elif piece.keys[-1] not in PLACE_KEYS or not part.mixes:
-                notes.append(
-                    f"{piece.name}: its {piece.keys[-1]} figures are not used; another table gives them."
-                )
+                notes.append(f"{piece.name}: its {piece.keys[-1]} figures are not used; another table gives them.")
     if not frame.rows["population"].any():
         raise InputError(f"{names} has a population of zero in every row. Check the population column.")
     return frame

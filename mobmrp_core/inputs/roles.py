@@ -100,9 +100,7 @@ DATA_ROLES = {
         unless="user_id",
     ),
     "mean_log": Role(("log mean", *_LOGS), "Cells: the mean of the users' natural logs", needs="users"),
-    "mean": Role(
-        (*_VALUES, f"{_MEAN}( (?!log|ln).*)?"), "Cells: the mean of the users' values", needs="users"
-    ),
+    "mean": Role((*_VALUES, f"{_MEAN}( (?!log|ln).*)?"), "Cells: the mean of the users' values", needs="users"),
     "value": Role(_VALUES, "User rows: one person's value", unless="users"),
 }
 FRAME_ROLES = {
@@ -182,9 +180,7 @@ def require_role(table: Table, found: Mapping[str, str], roles: Mapping[str, Rol
         )
 
 
-def choice_notes(
-    table: Table, found: Mapping[str, str], roles: Mapping[str, Role], columns: Columns
-) -> list[str]:
+def choice_notes(table: Table, found: Mapping[str, str], roles: Mapping[str, Role], columns: Columns) -> list[str]:
     """Say where a guess had rivals."""
     notes = []
     for role, column in found.items():

@@ -208,12 +208,7 @@ def _read_workbook(content: bytes, name: str, options: ReadOptions) -> Table:
         grid = pd.DataFrame(sheet.to_python(skip_empty_area=False), dtype=object)
         # A label merged down several rows stands for each of them. A merged number must not count twice.
         for (top, left), (bottom, right) in (sheet.merged_cell_ranges or ()) if merges else ():
-            if (
-                left == right
-                and top < len(grid)
-                and left < grid.shape[1]
-                and isinstance(grid.iat[top, left], str)
-            ):
+            if left == right and top < len(grid) and left < grid.shape[1] and isinstance(grid.iat[top, left], str):
                 grid.iloc[top : bottom + 1, left] = grid.iat[top, left]
     title = f"{name} (sheet {sheet.name})" if len(sheets) > 1 else name
     data, notes = cut_table(grid, title, options.header_row)

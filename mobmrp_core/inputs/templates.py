@@ -31,23 +31,17 @@ def templates() -> dict[str, Template]:
     groups = people[["area", "subarea"]].assign(
         high=[0.4, 0.2, 0.1, 0.3], middle=[0.4, 0.5, 0.4, 0.3], low=[0.2, 0.3, 0.5, 0.4]
     )
-    genders = pd.DataFrame(
-        {"area": ["Northfield", "Riverside"], "female": [0.52, 0.49], "male": [0.48, 0.51]}
-    )
+    genders = pd.DataFrame({"area": ["Northfield", "Riverside"], "female": [0.52, 0.49], "male": [0.48, 0.51]})
     long_groups = groups.melt(["area", "subarea"], var_name="group", value_name="share")
     frame = people.merge(long_groups).merge(genders.melt("area", var_name="gender"))
-    frame["population"] = (
-        (frame.pop("population") * frame.pop("share") * frame.pop("value")).round().astype(int)
-    )
+    frame["population"] = (frame.pop("population") * frame.pop("share") * frame.pop("value")).round().astype(int)
 
     keys = ["area", "subarea", "group", "gender", "month", "day_type"]
     users = frame.loc[frame.index.repeat(2), keys[:4]].assign(month="2024-05", day_type="weekday")
     users.insert(0, "user_id", [f"u{i + 1}" for i in range(len(users))])
     users["rog_km"] = np.random.default_rng(0).lognormal(1.5, 0.5, len(users)).round(1)
     cells = users.assign(log=np.log(users["rog_km"])).groupby(keys, as_index=False, sort=False)
-    means = cells.agg(users=("log", "size"), mean_rog_km=("rog_km", "mean"), mean_log=("log", "mean")).round(
-        4
-    )
+    means = cells.agg(users=("log", "size"), mean_rog_km=("rog_km", "mean"), mean_log=("log", "mean")).round(4)
 
     tables = {
         "cells": ("Operator data, one row a cell. Either mean is enough.", means),

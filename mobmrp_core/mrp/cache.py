@@ -47,15 +47,11 @@ def cached_fit(spec: Specification, fitter: Fitter | None = None) -> Fit:
 
 def fit_key(spec: Specification) -> str:
     model = spec.model
-    digest = hashlib.sha256(
-        repr((_code_version(), model.target, model.seed, model.priors, model.weighted)).encode()
-    )
+    digest = hashlib.sha256(repr((_code_version(), model.target, model.seed, model.priors, model.weighted)).encode())
     for term in spec.terms:
         digest.update(repr((term.factors, term.kind)).encode())
         if term.basis is not None:
-            digest.update(
-                repr((list(term.basis.index), list(term.basis))).encode() + term.basis.to_numpy().tobytes()
-            )
+            digest.update(repr((list(term.basis.index), list(term.basis))).encode() + term.basis.to_numpy().tobytes())
     for name, column in spec.cells.items():
         is_key = isinstance(column.dtype, pd.CategoricalDtype)
         digest.update(repr((name, column.array.categories.tolist() if is_key else None)).encode())

@@ -46,8 +46,7 @@ class Grouping:
     @cached_property
     def levels(self) -> list[Level]:
         labels = [
-            column.categories.to_numpy(dtype=object)[column.codes[self.member]]
-            for column in self._columns.values()
+            column.categories.to_numpy(dtype=object)[column.codes[self.member]] for column in self._columns.values()
         ]
         return list(zip(*labels, strict=True)) if labels else [()] * self.size
 
@@ -86,6 +85,4 @@ def indicators(indices: list[np.ndarray], sizes: list[int], dtype: type = float)
     """Side-by-side indicator columns for several factors: one row a cell, with a 1 for each factor."""
     columns = np.column_stack(indices) + np.cumsum([0, *sizes[:-1]])
     starts = np.arange(0, columns.size + 1, len(sizes))
-    return sparse.csr_array(
-        (np.ones(columns.size, dtype), columns.ravel(), starts), (len(columns), sum(sizes))
-    )
+    return sparse.csr_array((np.ones(columns.size, dtype), columns.ravel(), starts), (len(columns), sum(sizes)))

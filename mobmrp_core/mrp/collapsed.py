@@ -85,7 +85,7 @@ def factorise(theta: Array, moments: Moments, prior: Prior, backend: Backend = N
     log_features = features(theta, xp)
     variance = stratum_variance(theta, moments.periods, xp)
     log_variance = prior.base + (prior.loading * log_features).sum(-1)
-    gram, cross, weight = (_weighted_sum(array, 1 / variance) for array in moments[:3])
+    gram, cross, weight = (xp.tensordot(1 / variance, array, 1) for array in moments[:3])
     gram = gram + xp.diag(xp.concatenate([xp.exp(-log_variance), xp.zeros(1)]))
     deviance = (moments.count * xp.log(variance)).sum() + log_variance.sum()
 
@@ -106,10 +106,6 @@ def factorise(theta: Array, moments: Moments, prior: Prior, backend: Backend = N
     root = xp.sqrt(gram) if len(gram) == 1 else xp.linalg.cholesky(gram)
     pivots = xp.diagonal(root)
     return Factorisation(root, blocks, deviance + 2 * xp.log(pivots[:-1]).sum() + pivots[-1] ** 2)
-
-
-def _weighted_sum(array: Array, weights: Array) -> Array:
-    return (array * weights.reshape(-1, *[1] * (array.ndim - 1))).sum(0)
 
 
 def potential(theta: Array, moments: Moments, prior: Prior, backend: Backend = NUMPY) -> Array:
@@ -145,10 +141,14 @@ def coefficients(factors: Factorisation, prior: Prior, noise: Array, backend: Ba
 
 def given_fixed(fixed: Array, moments: Moments, prior: Prior, xp: ModuleType) -> tuple[Moments, Prior]:
     """The smaller model for what the first `len(fixed)` dense columns leave of the response."""
-    size, kept = len(fixed), len(prior.base) - len(fixed) + 1
-    transform = xp.concatenate([-xp.outer(fixed, xp.eye(kept)[-1]), xp.eye(kept)])
+    size = len(fixed)
+
+    def subtract(products: Array) -> Array:
+        last = products[..., -1] - (products[..., :size] * fixed).sum(-1)
+        return xp.concatenate([products[..., size:-1], last[..., None]], -1)
+
     return (
-        moments._replace(gram=transform.T @ moments.gram @ transform, cross=moments.cross @ transform),
+        moments._replace(gram=subtract(subtract(moments.gram).mT), cross=subtract(moments.cross)),
         prior._replace(base=prior.base[size:], loading=prior.loading[size:]),
     )
 

@@ -37,9 +37,7 @@ class Columns:
 
     @property
     def span(self) -> slice:
-        return slice(
-            self.start, self.start + (len(self.levels) if self.basis is None else self.basis.shape[1])
-        )
+        return slice(self.start, self.start + (len(self.levels) if self.basis is None else self.basis.shape[1]))
 
 
 def padded(size: int, step: int) -> int:
@@ -84,9 +82,7 @@ class Design:
 
         def over(name: str, levels: list[Level], basis: np.ndarray) -> Columns:
             position = {level: row for row, level in enumerate(levels)}
-            return Columns(
-                name, term, levels, np.array([position[level] for level in seen.levels])[seen.index], basis
-            )
+            return Columns(name, term, levels, np.array([position[level] for level in seen.levels])[seen.index], basis)
 
         if term.kind == "fixed":
             labels = [[level[0] for level in Grouping(cells, [factor]).levels] for factor in term.factors]
@@ -138,10 +134,7 @@ class Design:
         self._basis = np.zeros((starts[-1], self.dense_width))
         placed = np.concatenate([np.arange(columns.span.start, columns.span.stop) for columns in self.dense])
         self._basis[:, placed] = block_diag(
-            *(
-                np.eye(len(columns.levels)) if columns.basis is None else columns.basis
-                for columns in self.dense
-            )
+            *(np.eye(len(columns.levels)) if columns.basis is None else columns.basis for columns in self.dense)
         )
         rows = np.arange(len(self.weights))
         weighted = sparse.diags_array(self.weights) @ self._indicators
@@ -152,9 +145,7 @@ class Design:
         self._stratum = stratum + 1
         strata, width = padded(len(periods) + 1, 8), self.dense_width + 1
         levels = self.block_widths[0] if self.blocks else 1
-        level = (
-            self.blocks[0].index[self.units.member] if self.blocks else np.zeros(self.units.size, dtype=int)
-        )
+        level = self.blocks[0].index[self.units.member] if self.blocks else np.zeros(self.units.size, dtype=int)
         self._by_level = sparse.csr_array(
             (np.ones(self.units.size), (self._stratum * levels + level, np.arange(self.units.size))),
             shape=(strata * levels, self.units.size),
@@ -170,9 +161,7 @@ class Design:
             total = self._basis.T @ ((self._indicators.T @ weighted) @ self._basis)
             gram[0, :-1, :-1] = total - gram[1:, :-1, :-1].sum(0)
         weight = (self._by_level @ self.unit_weights).reshape(strata, levels)
-        self._moments = Moments(
-            gram, cross, weight, count, np.pad(periods, (1, strata - len(periods) - 1)) * 1.0
-        )
+        self._moments = Moments(gram, cross, weight, count, np.pad(periods, (1, strata - len(periods) - 1)) * 1.0)
 
     def moments(self, response: np.ndarray) -> Moments:
         """The moments for a response on the log scale, less `centre`."""
@@ -180,9 +169,7 @@ class Design:
         gram, cross = gram.copy(), cross.copy()
         totals = self.units.sum(self.weights * response)
         means = totals / self.unit_weights
-        by_stratum = sparse.csr_array(
-            (means, (self._stratum, np.arange(len(means)))), shape=(len(count), len(means))
-        )
+        by_stratum = sparse.csr_array((means, (self._stratum, np.arange(len(means)))), shape=(len(count), len(means)))
         within = response - means[self.units.index]
         border = by_stratum @ self._unit_sums
         border[0] = (self._indicators.T @ (self.weights * within)) @ self._basis
@@ -222,13 +209,9 @@ class Design:
         deviations = response - areas.mean(response, self.weights)[areas.index]
         return max(float(np.sqrt(self.weights @ deviations**2 / (len(response) - areas.size))), MIN_SPREAD)
 
-    def linear_predictor(
-        self, coefficients: np.ndarray, rows: slice | np.ndarray = slice(None)
-    ) -> np.ndarray:
+    def linear_predictor(self, coefficients: np.ndarray, rows: slice | np.ndarray = slice(None)) -> np.ndarray:
         """Each cell's mean on the log scale, less `centre`: (cells,) or (cells, draws)."""
-        indicators = (
-            self._indicators if isinstance(rows, slice) and rows == slice(None) else self._indicators[rows]
-        )
+        indicators = self._indicators if isinstance(rows, slice) and rows == slice(None) else self._indicators[rows]
         total = indicators @ (self._basis @ coefficients[: self.dense_width])
         for block in self.blocks:
             total += coefficients[block.start + block.index[rows]]

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy import sparse
 
 from mobmrp_core.errors import InputError
-from mobmrp_core.inputs.checked import PERIOD_KEYS, PERSON_KEYS, PLACE_KEYS
+from mobmrp_core.inputs.checked import PERIOD_KEYS, PERSON_KEYS, PLACE_KEYS, Inputs
 from mobmrp_core.mrp.cells import Grouping, Level, unit_keys
 
 CONFIDENTIAL = "confidential"
@@ -41,9 +41,7 @@ class Rules:
             )
 
     def precision(self, cv: np.ndarray) -> np.ndarray:
-        return np.select(
-            [cv > self.very_imprecise_cv, cv > self.imprecise_cv], [VERY_IMPRECISE, IMPRECISE], ""
-        )
+        return np.select([cv > self.very_imprecise_cv, cv > self.imprecise_cv], [VERY_IMPRECISE, IMPRECISE], "")
 
     def too_few(self, people: np.ndarray) -> np.ndarray:
         return (people > 0) & (people < self.min_people)
@@ -78,8 +76,7 @@ class _Tables:
         present = unit_keys(cells)
         places = [_view([key]) for key in PLACE_KEYS if key in present]
         kinds = {
-            _view([key for key in keys if key in present])
-            for keys in product(*((key, "") for key in PERSON_KEYS))
+            _view([key for key in keys if key in present]) for keys in product(*((key, "") for key in PERSON_KEYS))
         }
         extras = [_view([key]) for key in present if key not in PLACE_KEYS + PERSON_KEYS]
         self._crossed = [place | kind for place in places for kind in kinds if kind]
@@ -99,9 +96,7 @@ class _Tables:
                 self.people[view] = self.domains[view].sum(self.cells["users"])
                 self.hidden[view] = self.rules.too_few(self.people[view])
         sums = [
-            (total, parts)
-            for total, parts in permutations(self.hidden, 2)
-            if total < parts and len(parts - total) == 1
+            (total, parts) for total, parts in permutations(self.hidden, 2) if total < parts and len(parts - total) == 1
         ]
         while any([self._mend(total, parts, total in views) for total, parts in sums if parts in views]):
             pass
@@ -131,18 +126,13 @@ class _Tables:
 
         views, size = list(self.hidden), len(self.cells)
         members = sparse.vstack(
-            [
-                sparse.csr_array((np.ones(size), (self.domains[view].index, np.arange(size))))
-                for view in views
-            ],
+            [sparse.csr_array((np.ones(size), (self.domains[view].index, np.arange(size)))) for view in views],
             "csr",
         )
         people = np.concatenate([self.people[view] for view in views])
         crossed = np.concatenate([np.full(len(self.people[view]), view in self._crossed) for view in views])
         ends = np.cumsum([len(self.people[view]) for view in views])[:-1]
-        guarded = self.rules.too_few(people) | (
-            ~crossed & np.concatenate([self.hidden[view] for view in views])
-        )
+        guarded = self.rules.too_few(people) | (~crossed & np.concatenate([self.hidden[view] for view in views]))
         change = np.random.default_rng(0).standard_normal(size)
         while True:
             hidden = np.concatenate([self.hidden[view] for view in views])
@@ -161,6 +151,18 @@ class _Tables:
 
 def _view(keys: Sequence[str]) -> View:
     return frozenset([*keys, "area"] if "subarea" in keys else keys)
+
+
+def published_join_report(inputs: Inputs, rules: Rules) -> pd.DataFrame:
+    """The unmatched labels, without the user counts that are withheld elsewhere."""
+    table, protection = inputs.report.unmatched, Protection(inputs.cells, rules)
+    hidden = {
+        (role, inputs.labels[role][label])
+        for role in table["role"][table["users"] > 0].unique()
+        for (label,) in protection.withheld([role])
+    }
+    flags = [CONFIDENTIAL * (pair in hidden) for pair in zip(table["role"], table["label"], strict=True)]
+    return withhold(table.assign(flag=pd.Series(flags, table.index, dtype="str")), ["users"])
 
 
 def withhold(table: pd.DataFrame, observed: Sequence[str] = OBSERVED) -> pd.DataFrame:

@@ -27,15 +27,11 @@ def effect_table(inputs: Inputs, fit: Fit, interval: float) -> pd.DataFrame:
 def contrasts(inputs: Inputs, fit: Fit) -> Iterator[tuple[str, str, str, np.ndarray]]:
     """The treatment contrasts of the fixed terms, and the covariates' slopes: term, label, reference, draws."""
     fixed = [part for part in fit.components if part.sd is None and part.name == ":".join(part.factors)]
-    first = {
-        factor: label for part in fixed for factor, label in zip(part.factors, part.levels[0], strict=True)
-    }
+    first = {factor: label for part in fixed for factor, label in zip(part.factors, part.levels[0], strict=True)}
 
     def at(labels: dict[str, str]) -> np.ndarray:
         cell = first | labels
-        return sum(
-            part.effects[part.levels.index(tuple(cell[key] for key in part.factors))] for part in fixed
-        )
+        return sum(part.effects[part.levels.index(tuple(cell[key] for key in part.factors))] for part in fixed)
 
     def difference(pending: list[tuple[str, str]], chosen: dict[str, str]) -> np.ndarray:
         if not pending:

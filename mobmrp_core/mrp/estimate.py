@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -41,4 +42,6 @@ def estimate(
     added = [(terms,) if isinstance(terms, str) else tuple(terms) for terms in (fixed, pooled, covariates)]
     choice = Model(model, target, seed, added[0], added[1], added[2], priors or Priors(), weighted)
     inputs = load_inputs(data, frame, boundaries, columns=columns, **reading)
+    for note in inputs.report.notes:
+        logging.getLogger("mobmrp").warning(note)
     return correct(inputs, choice, choose_period(inputs, month, day_type), interval, rules)

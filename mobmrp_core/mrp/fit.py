@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from threadpoolctl import ThreadpoolController
 
 from mobmrp_core.errors import FitError
 from mobmrp_core.mrp import collapsed
@@ -18,9 +19,13 @@ from mobmrp_core.mrp.model import Specification
 from mobmrp_core.mrp.posterior import Component, Fit
 
 # Target acceptance rate and thinning. A fit that fails the checks is tried again with smaller and more steps.
-ATTEMPTS = ((0.8, 1), (0.95, 1), (0.995, 5))
+ATTEMPTS = ((0.7, 1), (0.95, 1), (0.995, 5))
+
+# The matrices are small and the chains already fill the cores: BLAS's own threads make a fit four times slower.
+one_blas_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
+@one_blas_thread
 def fit_model(spec: Specification) -> Fit:
     """Raises FitError rather than return draws that failed the checks."""
     from mobmrp_core.mrp import sampler
@@ -40,6 +45,7 @@ def fit_model(spec: Specification) -> Fit:
     )
 
 
+@one_blas_thread
 def approximate_fit(spec: Specification, draws: int = 400) -> Fit:
     """Exact draws of the coefficients with the variances held at their mode: for the many refits of a simulation."""
     design = Design(spec)
@@ -47,9 +53,7 @@ def approximate_fit(spec: Specification, draws: int = 400) -> Fit:
     factors = collapsed.factorise(mode.theta, mode.moments, mode.prior)
     noise = np.random.default_rng(spec.model.seed).standard_normal((len(mode.coefficients), draws // 2))
     coefficients = collapsed.coefficients(factors, mode.prior, np.hstack([noise, -noise]))
-    return assemble(
-        design, mode, np.tile(mode.theta[:, None], coefficients.shape[1]), coefficients.astype(np.float32)
-    )
+    return assemble(design, mode, np.tile(mode.theta[:, None], coefficients.shape[1]), coefficients.astype(np.float32))
 
 
 def assemble(design: Design, mode: Mode, theta: np.ndarray, coefficients: np.ndarray) -> Fit:
@@ -65,9 +69,7 @@ def assemble(design: Design, mode: Mode, theta: np.ndarray, coefficients: np.nda
             columns.levels,
             coefficients[columns.span],
             columns.basis,
-            sd=np.exp(design.loading(columns) @ features / 2).astype(np.float32)
-            if columns.basis is None
-            else None,
+            sd=np.exp(design.loading(columns) @ features / 2).astype(np.float32) if columns.basis is None else None,
             columns=tuple(columns.term.basis)
             if columns.name == "covariates" and columns.term.basis is not None
             else (),
@@ -86,9 +88,7 @@ def _calibration(design: Design, coefficients: np.ndarray) -> float:
 
     Shrinking on the log scale does not preserve totals. A few draws are enough for the small convexity term.
     """
-    cells = Grouping(
-        design.spec.cells, list({factor: 0 for term in design.spec.terms for factor in term.factors})
-    )
+    cells = Grouping(design.spec.cells, list({factor: 0 for term in design.spec.terms for factor in term.factors}))
     few = coefficients[:, :: max(coefficients.shape[1] // 128, 1)].astype(float)
     few += (coefficients.mean(1, dtype=float) - few.mean(1))[:, None]
     users, predicted = cells.sum(design.users), 0.0

@@ -39,11 +39,12 @@ def find_mode(design: Design) -> Mode:
     theta[2:] -= ~prior.is_share[2:]
     predictor = np.zeros(len(response))
     for _ in range(MAX_ROUNDS):
+        if design.log_link:
+            predictor, response = _linearise(design, ratio, predictor, theta, prior)
         moments = design.moments(response)
         previous, theta = theta, _best_variances(theta, moments, prior)
-        if not design.log_link or (predictor.any() and np.abs(theta - previous).max() < 0.05):
+        if not design.log_link or np.abs(theta - previous).max() < 0.05:
             return Mode(theta, _mean(design, theta, moments, prior), response, moments, prior)
-        predictor, response = _linearise(design, ratio, predictor, theta, prior)
     raise FitError(_unsettled(design, predictor))
 
 
@@ -63,7 +64,7 @@ def _best_variances(start: np.ndarray, moments: Moments, prior: Prior) -> np.nda
             return 1e100
 
     bounds = np.column_stack([(-14 - start) / unit, (14 - start) / unit])
-    options = {"eps": 1e-4, "gtol": 0.02, "ftol": 0}
+    options = {"eps": 1e-4, "gtol": 0.05, "ftol": 0}
     return start + unit * minimize(objective, 0 * start, method="L-BFGS-B", bounds=bounds, options=options).x
 
 
@@ -76,7 +77,7 @@ def _linearise(
         response = predictor + ratio * np.exp(-predictor) - 1
         step = design.linear_predictor(_mean(design, theta, design.moments(response), prior)) - predictor
         size = np.abs(step).max()
-        if size < 1e-4:
+        if size < 2e-4:
             return predictor, response
         if step @ last < -0.5 * (last @ last):
             damping /= 2

@@ -53,6 +53,10 @@ class Model:
             raise InputError(f"The seed is {self.seed}. Give a whole number from 0 to {2**32 - 1}.")
 
     @property
+    def customised(self) -> bool:
+        return self != Model(self.name, self.target, self.seed)
+
+    @property
     def label(self) -> str:
         added = [*self.fixed, *(f"pooled {term}" for term in self.pooled), *self.covariates]
         changes = ["own priors"] * (self.priors != Priors()) + ["unweighted"] * (not self.weighted)
@@ -93,6 +97,16 @@ def shared_factors(inputs: Inputs) -> list[str]:
     return [key for key in (*PERSON_KEYS, *inputs.extras) if key in inputs.cells and key in inputs.frame]
 
 
+def usable_models(inputs: Inputs) -> list[str]:
+    """The named models that these inputs have the columns for, the usual choice first."""
+    needs = {
+        "full": set(shared_factors(inputs)) & set(PERSON_KEYS),
+        "geography": True,
+        "spatial": inputs.shapes,
+    }
+    return [name for name in MODELS if needs[name]]
+
+
 def specify(inputs: Inputs, model: Model) -> Specification:
     """Turn a choice of model into terms and the cells to fit them on, or say why these inputs cannot bear it."""
     if "mean" not in inputs.cells:
@@ -100,9 +114,7 @@ def specify(inputs: Inputs, model: Model) -> Specification:
     if RESPONSES[model.target] not in inputs.cells:
         raise InputError(inputs.no_geometric)
 
-    persons = (
-        [] if model.name == "geography" else [key for key in shared_factors(inputs) if key in PERSON_KEYS]
-    )
+    persons = [] if model.name == "geography" else [key for key in shared_factors(inputs) if key in PERSON_KEYS]
     if model.name == "full" and not persons and not model.fixed + model.pooled:
         raise InputError(
             "The full model needs a group or gender column in both the data and the frame, and they share "

@@ -16,18 +16,14 @@ def choose_period(inputs: Inputs, month: object = None, day_type: object = None)
     period: Period = {}
     for key, wanted in zip(PERIOD_KEYS, (month, day_type), strict=True):
         text = str(wanted).strip().casefold()
-        if wanted is None and key not in inputs.cells or text == ALL:
+        if (wanted is None and key not in inputs.cells) or text == ALL:
             continue
         if key not in inputs.cells:
             raise InputError(f"The {key} {wanted!r} was asked for, but the data has no {key} column.")
-        shown = {
-            label: inputs.labels[key][label] for label in period_labels(select(inputs.cells, period), key)
-        }
+        shown = {label: inputs.labels[key][label] for label in period_labels(select(inputs.cells, period), key)}
         found = [label for label in shown if wanted is None or text in _spellings(label, shown[label])]
         if not found:
-            raise InputError(
-                f"The data has no {key} {wanted!r}. Choose one of: {', '.join(shown.values())}, {ALL}."
-            )
+            raise InputError(f"The data has no {key} {wanted!r}. Choose one of: {', '.join(shown.values())}, {ALL}.")
         period[key] = found[0]
     return period
 

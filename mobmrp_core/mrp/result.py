@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import pandas as pd
@@ -30,13 +30,11 @@ class Result:
     fit: Fit
     period: Period
     interval: float = DEFAULT_INTERVAL
-    rules: Rules = Rules()
+    rules: Rules = field(default_factory=Rules)
 
     def __post_init__(self) -> None:
         if not 0 < self.interval < 1:
-            raise InputError(
-                f"The interval is {self.interval}. Give a probability between 0 and 1, such as 0.94."
-            )
+            raise InputError(f"The interval is {self.interval}. Give a probability between 0 and 1, such as 0.94.")
 
     @property
     def target(self) -> str:

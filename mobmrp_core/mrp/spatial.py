@@ -38,9 +38,7 @@ def add_area_terms(terms: list[Term], inputs: Inputs, model: Model) -> list[Term
         if "area" not in inputs.shapes:
             raise InputError("The spatial model needs boundaries. Add them, or choose the full model.")
         names += [name for name in SPATIAL_COVARIATES if name in table and name not in names]
-        smooth = Term(
-            ("area",), "bym2", icar_basis(neighbours(inputs.shapes["area"], table.index), table.index)
-        )
+        smooth = Term(("area",), "bym2", icar_basis(neighbours(inputs.shapes["area"], table.index), table.index))
         terms = [smooth if term.factors == ("area",) else term for term in terms]
     sampled = table.index.isin(_labels(inputs.cells, "area"))
     basis = _standardise(table[names], sampled)
@@ -124,9 +122,7 @@ def neighbours(shapes: GeoDataFrame, areas: pd.Index) -> sparse.csr_array:
         raise InputError(f"There are {len(areas):,} areas, and spatial models take up to {MAX_AREAS:,}.")
     drawn = np.flatnonzero(areas.isin(shapes.index))
     with warnings.catch_warnings(action="ignore"):  # about islands, which are handled
-        touching = Graph.build_fuzzy_contiguity(
-            shapes.loc[areas[drawn]].reset_index(drop=True)
-        ).sparse.tocoo()
+        touching = Graph.build_fuzzy_contiguity(shapes.loc[areas[drawn]].reset_index(drop=True)).sparse.tocoo()
     linked = touching.data > 0
     pairs = drawn[touching.row[linked]], drawn[touching.col[linked]]
     return sparse.csr_array((np.ones(linked.sum()), pairs), shape=(len(areas), len(areas)))

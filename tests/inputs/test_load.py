@@ -64,9 +64,7 @@ def test_repeated_cells_pool_and_withheld_ones_are_reported(upload, frame):
 
 
 def test_unmatched_labels_count_people_once_over_periods(upload, frame):
-    data = upload(
-        "area,sex,year,month,users,mean", "101,1,2024,Jan,5,1", "101,1,2023,Dec,8,1", "102,2,2024,Jan,3,1"
-    )
+    data = upload("area,sex,year,month,users,mean", "101,1,2024,Jan,5,1", "101,1,2023,Dec,8,1", "102,2,2024,Jan,3,1")
     inputs = load_inputs(data, frame)
     lost = inputs.report.unmatched.query("missing_from == 'frame'")
     assert lost[["role", "label", "users"]].to_numpy().tolist() == [["gender", "1", 8], ["gender", "2", 3]]
@@ -255,9 +253,7 @@ def test_any_tables_give_checked_inputs_or_a_message(data, parts):
     with contextlib.suppress(InputError):
         inputs = load_inputs(data.assign(value=2), [parts[0].assign(population=7), *parts[1:]])
         assert (inputs.cells["mean"] == 2).all()
-        assert inputs.frame["population"].sum() / 7 == pytest.approx(
-            round(inputs.frame["population"].sum() / 7)
-        )
+        assert inputs.frame["population"].sum() / 7 == pytest.approx(round(inputs.frame["population"].sum() / 7))
         for side in (inputs.cells, inputs.frame):
             keys = side.select_dtypes("category")
             assert not keys.duplicated().any()

@@ -125,9 +125,7 @@ def test_published_files(shared):
     assert codes["CMUN (2)"].iloc[1] == "Amurrio"
 
     crimes = read_table(folder / "bra_se_kommun_2021.txt")
-    counts = pd.Series(
-        crimes.take(crimes.data.index.isin(range(5, 40))).numbers(crimes.data.columns[1], withheld=True)
-    )
+    counts = pd.Series(crimes.take(crimes.data.index.isin(range(5, 40))).numbers(crimes.data.columns[1], withheld=True))
     np.testing.assert_array_equal(counts[:3], [np.nan, np.nan, 454])
 
 

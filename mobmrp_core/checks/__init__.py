@@ -1,0 +1,1 @@
+"""Who is missing from the data, and whether the model holds."""

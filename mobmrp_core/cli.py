@@ -1,0 +1,40 @@
+"""The `mobmrp` command."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from mobmrp_core import __version__
+from mobmrp_core.errors import InputError, MobmrpError
+
+COMMANDS = ("app", "estimate")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Exit status 2 for bad input, 1 for a fit that failed."""
+    parser = argparse.ArgumentParser(
+        prog="mobmrp", description="Correct one phone operator's mobility figures to the whole population."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        command = import_module(f"mobmrp_core.commands.{name}")
+        subparser = subparsers.add_parser(name, help=command.__doc__, description=command.__doc__)
+        command.add_arguments(subparser)
+        subparser.set_defaults(run=command.run)
+    args = parser.parse_args(arguments)
+    try:
+        args.run(args)
+    except MobmrpError as error:
+        print(f"mobmrp: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

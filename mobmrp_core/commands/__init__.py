@@ -1,0 +1,1 @@
+"""One module a subcommand. Each imports the library inside `run`, so that `--help` is instant."""

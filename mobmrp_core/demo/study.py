@@ -1,0 +1,70 @@
+"""The demo as a study, and its known truth."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from mobmrp_core.inputs.load import load_inputs
+from mobmrp_core.mrp.cache import Fitter, cached_fit
+from mobmrp_core.mrp.cells import Grouping
+from mobmrp_core.mrp.domains import LEVELS, domain_labels
+from mobmrp_core.mrp.model import Model, specify
+from mobmrp_core.mrp.periods import choose_period, select
+from mobmrp_core.mrp.poststratify import period_mix
+from mobmrp_core.mrp.result import Result
+from mobmrp_core.storage import product_file
+from mobmrp_core.study.study import Study
+
+CREDIT = "Comuna outlines: IDE Chile, División Política Administrativa 2023."
+
+
+def demo_study(fitter: Fitter | None = None) -> Study:
+    """Santiago's real comunas with a simulated population and operator, fitted like any other files."""
+    data = product_file("data")
+    frame = data / "simulated_frame.csv"
+    inputs = load_inputs(data / "simulated_cells.csv", frame, data / "simulated_districts.geojson")
+    truth = load_inputs(data / "simulated_truth.parquet", frame).cells
+    study = Study(inputs, choose_period(inputs), title="Santiago (simulated)", simulated=True, truth=truth)
+    for model in (Model("geography"), Model("full")):
+        study = study.with_fit(model, cached_fit(specify(inputs, model), fitter))
+    return study
+
+
+def true_values(truth: pd.DataFrame, result: Result) -> pd.DataFrame:
+    """level, key and `truth`: what eq. 3 gives with every cell's true value."""
+    cells = select(truth, result.period)
+    mix = period_mix(select(result.inputs.cells, result.period))
+    cells = cells.merge(mix)
+    values = cells["mean"] if result.target == "mean" else np.exp(cells["mean_log"])
+    parts = []
+    for level, keys in LEVELS.items():
+        domains = Grouping(cells, keys)
+        means = domains.mean(values, cells["users"] * cells["share"])
+        parts.append(
+            pd.DataFrame(
+                {
+                    "level": level,
+                    "key": domain_labels(result.inputs, keys, domains.levels)["key"],
+                    "truth": means,
+                }
+            )
+        )
+    return pd.concat(parts, ignore_index=True)
+
+
+def errors_against_truth(truth: pd.DataFrame, results: list[Result]) -> pd.DataFrame:
+    """The root mean squared error of each estimator as a share of the truth, over the domains with a naive figure."""
+    known = true_values(truth, results[0])
+    rows = (
+        results[0]
+        .published.dropna(subset="naive")[["level", "key", "naive"]]
+        .merge(known)
+        .rename(columns={"naive": "Naive"})
+    )
+    for result in results:
+        rows = rows.merge(
+            result.published[["level", "key", "estimate"]].rename(columns={"estimate": result.model.label})
+        )
+    errors = rows.drop(columns=["level", "key", "truth"]).div(rows["truth"], axis=0) - 1
+    return ((errors**2).groupby(rows["level"], sort=False).mean() ** 0.5).reset_index()

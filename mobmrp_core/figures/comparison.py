@@ -1,0 +1,133 @@
+"""Naive and corrected figures side by side (figures 3, 4, 5 and 7), and the waterfall between them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from mobmrp_core.figures.style import CATEGORIES, ESTIMATORS, GREY, chart, labels, plain, rule, whiskers
+from mobmrp_core.figures.wording import axis_title, decimals, level_name, number
+from mobmrp_core.mrp.result import Result
+
+ROW_PIXELS = 22
+
+
+def model_colour(result: Result) -> str:
+    """A model with added terms is not the named estimator, so it does not take that one's colour."""
+    return CATEGORIES[3] if result.model.customised else ESTIMATORS[result.model.name]
+
+
+def dot_plot(tables: Sequence[tuple[str, str, pd.DataFrame]], title: str, line: float | None = None) -> go.Figure:
+    """One row a domain and one series a (label, colour, table), with `name`, `estimate` and perhaps `lower`, `upper`.
+
+    Rows are matched on `key`, or on `name` where there is none.
+    """
+    keyed = [(label, colour, table.set_axis(table.get("key", table["name"]))) for label, colour, table in tables]
+    names = pd.concat([table["name"] for _, _, table in keyed]).groupby(level=0, sort=False).first()
+    spread = 0.18 if len(names) <= 12 else 0.0
+    traces = []
+    for place, (label, colour, table) in enumerate(keyed):
+        digits = decimals(table["estimate"].abs().max())
+        trace = go.Scatter(
+            x=table["estimate"],
+            y=names.index.get_indexer(table.index) + spread * (place - (len(keyed) - 1) / 2),
+            name=plain(label),
+            mode="markers",
+            marker={"color": colour, "size": 9, "symbol": "circle" if "lower" in table else "diamond"},
+            text=labels(table["name"]),
+            hovertemplate=f"%{{text}}: %{{x:,.{digits}f}}",
+            error_x=whiskers(table["estimate"], table["lower"], table["upper"]) if "lower" in table else None,
+        )
+        traces.append(trace)
+    rows = {"tickvals": list(range(len(names))), "ticktext": labels(names), "range": [len(names) - 0.5, -0.5]}
+    height = 110 + len(names) * (ROW_PIXELS + 7 * len(keyed) * bool(spread))
+    shapes = [] if line is None else [rule("x", line)]
+    return chart(
+        traces,
+        title,
+        height=height,
+        yaxis=rows | {"showgrid": not spread},
+        xaxis_showgrid=True,
+        shapes=shapes,
+    )
+
+
+def estimators(
+    results: Sequence[Result], tables: Sequence[pd.DataFrame], truth: pd.DataFrame | None = None
+) -> go.Figure:
+    """`tables` holds the same published rows of each result."""
+    series = [("Naive", GREY, tables[0][["key", "name"]].assign(estimate=tables[0]["naive"]))]
+    series += [(result.model.label, model_colour(result), table) for result, table in zip(results, tables, strict=True)]
+    if truth is not None:
+        known = tables[0][["level", "key", "name"]].merge(truth).rename(columns={"truth": "estimate"})
+        series.append(("Simulated truth", ESTIMATORS["truth"], known))
+    return dot_plot(series, axis_title(results[0]))
+
+
+def naive_against_corrected(result: Result, level: str) -> go.Figure:
+    rows = result.published.query("level == @level").dropna(subset=["naive", "estimate"])
+    unit = f" ({result.inputs.metric.unit})" * bool(result.inputs.metric.unit)
+    points = go.Scatter(
+        x=rows["naive"],
+        y=rows["estimate"],
+        mode="markers",
+        marker={
+            "color": model_colour(result),
+            "size": 5 + 14 * np.sqrt(rows["users"] / rows["users"].max()),
+            "opacity": 0.7,
+        },
+        text=labels(rows["name"]),
+        hovertemplate="%{text}<br>naive %{x:.3s}, corrected %{y:.3s}<extra></extra>",
+    )
+    return chart([diagonal(rows["naive"]), points], f"Naive{unit}", f"Corrected{unit}", showlegend=False)
+
+
+def diagonal(values: pd.Series) -> go.Scatter:
+    ends = [values.min(), values.max()]
+    line = {"color": GREY, "dash": "dot", "width": 1}
+    return go.Scatter(x=ends, y=ends, mode="lines", line=line, hoverinfo="skip", showlegend=False)
+
+
+def waterfall(result: Result) -> go.Figure:
+    steps, unit = result.decomposition, result.inputs.metric.unit
+    values = steps["value"].to_numpy()
+    path, like = values[:-1].cumsum(), values[-1] / 10
+    room = 0.25 * np.ptp(path) + 0.004 * path.max()
+    ends = np.isin(steps["step"], ["naive", "corrected"])
+    bars = go.Bar(
+        x=[plain(label).replace(" and ", " and<br>").replace("c c", "c<br>c") for label in steps["label"]],
+        y=values,
+        base=[0, *path[:-1], 0],
+        marker_color=[GREY, *np.where(values[1:-1] > 0, "#B35806", "#8073AC"), model_colour(result)],
+        text=[plain(number(value, unit, like, sign=not end)) for value, end in zip(values, ends, strict=True)],
+        textposition="outside",
+        hoverinfo="skip",
+    )
+    axis = {"range": [path.min() - 2 * room, path.max() + room]}
+    return chart([bars], y=f"{axis_title(result)}, axis cut", yaxis=axis, xaxis_tickangle=0)
+
+
+def effects(result: Result) -> go.Figure:
+    """Figure 3, in per cent rather than on the log scale."""
+    table = result.effects
+    change = 100 * np.expm1(table[["mean", "lower", "upper", "lower_50", "upper_50"]])
+    names = [
+        f"{row.label}, one SD higher"
+        if row.term == "covariates"
+        else f"{level_name(row.term.replace(':', ' × ').replace('_', ' '))}: {row.label}"
+        + f" against {row.reference}" * (":" not in row.term)
+        for row in table.itertuples()
+    ]
+    rows = change.assign(name=names, estimate=change["mean"])
+    inner = rows.assign(lower=rows["lower_50"], upper=rows["upper_50"])
+    colour = model_colour(result)
+    figure = dot_plot(
+        [("", colour, rows)], f"Difference in {result.inputs.metric.name} (%), other things equal", line=0
+    )
+    figure.add_trace(figure.data[0]).data[1].update(
+        error_x=whiskers(inner["estimate"], inner["lower"], inner["upper"], 6)
+    )
+    return figure.update_layout(showlegend=False)

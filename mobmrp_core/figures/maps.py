@@ -1,0 +1,100 @@
+"""The maps of a study (figure 6), from tables that have been through disclosure control."""
+
+from __future__ import annotations
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from mobmrp_core.figures import scales
+from mobmrp_core.figures.choropleth import Choropleth
+from mobmrp_core.figures.outlines import Outlines
+from mobmrp_core.figures.wording import FLAGS, number, span
+from mobmrp_core.inputs.checked import PLACE_KEYS, Inputs
+from mobmrp_core.mrp.result import Result
+
+_OUTLINES: WeakKeyDictionary[Inputs, dict[str, Outlines]] = WeakKeyDictionary()
+
+
+def mapped_levels(inputs: Inputs) -> list[str]:
+    return [level for level in PLACE_KEYS if level in inputs.shapes and level in inputs.frame]
+
+
+def outlines(inputs: Inputs, level: str) -> Outlines:
+    made = _OUTLINES.setdefault(inputs, {})
+    if level not in made:
+        population = inputs.frame.groupby(level)["population"].sum().to_dict()
+        made[level] = Outlines.from_shapes(inputs.shapes[level], population)
+    return made[level]
+
+
+def by_place(inputs: Inputs, level: str, table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of one level, indexed by folded key as the shapes are."""
+    folded = {shown: label for label, shown in inputs.labels[level].items()}
+    rows = table[table["level"] == level]
+    return rows.set_axis(rows["key"].map(folded).rename(None))
+
+
+def estimate_maps(result: Result, level: str, table: pd.DataFrame | None = None) -> dict[str, Choropleth]:
+    """`naive` and `corrected` on one scale, `shift` and `uncertainty`, of `table` or the published estimates."""
+    unit = result.inputs.metric.unit
+    rows = by_place(result.inputs, level, result.published if table is None else table)
+    places = rows[["name"]].assign(tip=[describe_place(row, unit) for row in rows.itertuples()])
+    observed = rows["flag"].where(rows["flag"].isin(["confidential", "model-only"]), "")
+    modelled = observed.where(observed == "model-only", rows["precision"])
+    margin = 50 * (rows["upper"] - rows["lower"]) / rows["estimate"]
+    shared = scales.sequential(rows[["naive", "estimate"]], unit)
+    maps = {
+        "naive": ("Naive: the operator's users", rows["naive"], shared, observed),
+        "corrected": ("Corrected: the whole population", rows["estimate"], shared, modelled),
+        "shift": (
+            "Shift: corrected minus naive",
+            rows["shift"],
+            scales.diverging(rows["shift"], unit),
+            observed,
+        ),
+        "uncertainty": (
+            "Uncertainty: margin of error",
+            margin,
+            scales.sequential(margin, "%", scales.DOUBT),
+            modelled,
+        ),
+    }
+    drawn = outlines(result.inputs, level)
+    return {
+        name: Choropleth(title, drawn, places.assign(value=values, marker=markers), scale)
+        for name, (title, values, scale, markers) in maps.items()
+    }
+
+
+def describe_place(row: Any, unit: str) -> str:
+    lines = [row.name]
+    if np.isfinite(row.estimate):
+        lines.append(f"Corrected: {number(row.estimate, unit)} ({span(row, unit)})")
+    if np.isfinite(row.naive):
+        lines.append(f"Naive: {number(row.naive, unit)}, from {row.users:,.0f} users")
+    lines.append(f"Population: {row.population:,.0f}")
+    return "\n".join([*lines, *(FLAGS[flag] for flag in dict.fromkeys([row.flag, row.precision]) if flag)])
+
+
+def value_map(
+    inputs: Inputs,
+    level: str,
+    table: pd.DataFrame,
+    values: pd.Series,
+    title: str,
+    unit: str,
+    signed: bool = True,
+) -> Choropleth:
+    """A map of `values`, which lines up with a `table` that has level, key, name and perhaps flag and note."""
+    rows = by_place(inputs, level, table.assign(value=values))
+    like = rows["value"].abs().quantile(0.9) * 10
+    notes = rows["note"] if "note" in rows else rows.get("flag", rows["key"]).map(FLAGS).fillna("")
+    tips = [
+        f"{name}\n{number(value, unit, like if signed else None, signed)}\n{note}".strip()
+        for name, value, note in zip(rows["name"], rows["value"], notes, strict=True)
+    ]
+    scale = (scales.diverging if signed else scales.sequential)(rows["value"], unit)
+    return Choropleth(title, outlines(inputs, level), rows.assign(tip=tips, marker=rows.get("flag", "")), scale)

@@ -1,0 +1,1 @@
+"""Files to hand to others. Each has been through disclosure control."""

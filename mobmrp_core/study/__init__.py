@@ -1,0 +1,1 @@
+"""An analyst's work as one value, and as one file."""

@@ -1,0 +1,1 @@
+"""Shared widgets and session state: the only package that imports Streamlit."""

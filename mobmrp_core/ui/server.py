@@ -1,0 +1,66 @@
+"""What the web server does around the pages: give each browser a secret, and have the demo ready."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import secrets
+import threading
+from collections.abc import AsyncIterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.requests import Request
+from starlette.responses import Response
+
+if TYPE_CHECKING:
+    from mobmrp_core.study.study import Study
+
+COOKIE = "mobmrp_visitor"
+_opening = threading.Lock()
+
+
+class VisitorCookie(BaseHTTPMiddleware):
+    """The secret is in a cookie, not the address, so that a shared link or screen gives nothing away."""
+
+    async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
+        response = await call_next(request)
+        if request.headers.get("accept", "").startswith("text/html"):
+            token = request.cookies.get(COOKIE) or secrets.token_urlsafe(32)
+            secure = request.url.scheme == "https"
+            response.set_cookie(COOKIE, token, max_age=365 * 86_400, httponly=True, samesite="lax", secure=secure)
+        return response
+
+
+def opening_study() -> Study:
+    """What a new visitor sees: the demo, or the study named on the command line."""
+    with _opening:
+        return _opening_study()
+
+
+@cache
+def _opening_study() -> Study:
+    from mobmrp_core.demo.study import demo_study
+    from mobmrp_core.study.file import open_study
+    from mobmrp_core.ui import worker
+
+    path = os.environ.get("MOBMRP_STUDY")
+    return open_study(path) if path else demo_study(worker.fit)
+
+
+@contextlib.asynccontextmanager
+async def lifespan(_: object) -> AsyncIterator[None]:
+    threading.Thread(target=_warm_up, daemon=True).start()
+    yield
+    from mobmrp_core.ui import worker
+
+    worker.stop()
+
+
+def _warm_up() -> None:
+    from mobmrp_core.study.store import delete_expired
+
+    opening_study()
+    with contextlib.suppress(OSError):
+        delete_expired()

@@ -1,0 +1,164 @@
+"""The pieces that every page is made of."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+from pandas.api.types import is_float_dtype
+
+from mobmrp_core.figures.choropleth import LAYER, Choropleth
+from mobmrp_core.figures.wording import decimals, level_name
+from mobmrp_core.mrp.cache import Fitter, cached_fit
+from mobmrp_core.mrp.model import Model, Specification, specify
+from mobmrp_core.mrp.posterior import Fit
+from mobmrp_core.mrp.result import Result
+from mobmrp_core.publish.tables import csv_bytes
+from mobmrp_core.ui import session, worker
+from mobmrp_core.ui.text import markdown
+
+COUNTS = ("users", "population", "people", "ess_bulk", "ess_tail")
+
+
+def lead(title: str, finding: str, note: str = "", simulated: bool | None = None) -> None:
+    """A page's head: its name, its finding, and what the finding is of. All three are plain text.
+
+    `simulated` is the study's unless given.
+    """
+    simulated = session.study().simulated if simulated is None else simulated
+    badge = " :orange-badge[:material/science: Simulated data]" * simulated
+    st.markdown(f":gray[**{markdown(title.upper())}**]{badge}")
+    st.header(markdown(finding), anchor=False)
+    if note:
+        st.caption(markdown(note))
+
+
+def section(title: str, note: str = "") -> None:
+    st.subheader(markdown(title), anchor=False)
+    if note:
+        st.caption(markdown(note))
+
+
+def require_result() -> Result:
+    """The result on show, or a pointer to the Model page and a stop."""
+    study = session.study()
+    if study.model is None:
+        st.info("Your data is loaded. Fit a model to see this page.", icon=":material/info:")
+        st.page_link("pages/model.py", label="Go to Model", icon=":material/arrow_forward:")
+        st.stop()
+    return study.result
+
+
+def choice(label: str, options: Sequence[Any], key: str, names: Callable[[Any], str] = level_name) -> Any:
+    """A row of buttons, one of them always on. It is not drawn when there is nothing to choose."""
+    if len(options) < 2:
+        return options[0]
+    return st.segmented_control(
+        label,
+        options,
+        default=options[0],
+        required=True,
+        format_func=lambda option: markdown(names(option)),
+        key=key,
+        persist_state="session",
+    )
+
+
+def plot(figure: go.Figure, key: str | None = None) -> None:
+    buttons = [["toImage", "resetScale2d"]]
+    st.plotly_chart(
+        figure, key=key, height=figure.layout.height, config={"modeBarButtons": buttons, "displaylogo": False}
+    )
+
+
+def show_map(
+    choropleth: Choropleth,
+    key: str,
+    width: int = 480,
+    height: int = 420,
+    whole: bool = False,
+    on_click: Callable[[str], None] | None = None,
+) -> None:
+    """A titled map and its legend. `on_click` gets the folded key of the place that was clicked."""
+
+    def clicked() -> None:
+        if on_click and (places := st.session_state[key].selection["objects"].get(LAYER)):
+            on_click(places[0]["key"][1:])
+
+    st.markdown(f"**{markdown(choropleth.title)}**")
+    deck = choropleth.deck(width, height, whole)
+    st.pydeck_chart(deck, height=height, key=key, on_select=clicked if on_click else "ignore", alt=choropleth.title)
+    st.html(choropleth.legend())
+
+
+def table(
+    data: pd.DataFrame,
+    name: str,
+    hide: Sequence[str] = (),
+    titles: Mapping[str, str] | None = None,
+    percents: Sequence[str] = (),
+    simulated: bool | None = None,
+) -> None:
+    """A table with sensible digits, and a button that downloads all of it as `name`.csv."""
+    config = {}
+    for column, values in data.items():
+        title = (titles or {}).get(column, level_name(column.replace("_", " ")))
+        config[column] = st.column_config.Column(title)
+        if is_float_dtype(values):
+            digits = 0 if column in COUNTS else min(decimals(values.abs().quantile(0.75)), 4)
+            style = "%.1f%%" if column in percents else f"%,.{digits}f"
+            config[column] = st.column_config.NumberColumn(title, format=style)
+    shown = data.drop(columns=list(hide)).assign(**{column: 100 * data[column] for column in percents})
+    st.dataframe(shown, hide_index=True, column_config=config, placeholder="–")
+    download("Download CSV", lambda: csv_bytes(data), f"{name}.csv", simulated, type="tertiary")
+
+
+def download(label: str, content: Callable[[], bytes], name: str, simulated: bool | None = None, **style: Any) -> None:
+    """`content` is called on the click, outside the page's run: it cannot use Streamlit or the session."""
+    prefix = "simulated_" * (session.study().simulated if simulated is None else simulated)
+    style = {"icon": ":material/download:", "key": f"download {name}", "on_click": "ignore"} | style
+    st.download_button(label, content, prefix + name, **style)
+
+
+@contextlib.contextmanager
+def progress(text: str) -> Iterator[Callable[[float], object]]:
+    """A bar that takes the share done, and goes away afterwards."""
+    bar = st.empty()
+    try:
+        yield lambda done: bar.progress(min(done, 1.0), markdown(text))
+    finally:
+        bar.empty()
+
+
+def fitter(text: str) -> Fitter:
+    """Fits in the worker, with a progress bar and a Cancel button where this is called."""
+    slot, owner, numbers = st.empty(), id(session.workspace()), itertools.count()
+
+    def fit(spec: Specification) -> Fit:
+        box, start = slot.container(horizontal=True, vertical_alignment="bottom"), time.monotonic()
+        bar = box.progress(0.0, markdown(text))
+        box.button("Cancel", key=f"cancel {text} {next(numbers)}", on_click=worker.cancel, args=[owner])
+
+        def tick() -> None:
+            # The sampler is one compiled call that reports nothing, so the bar shows the time spent.
+            seconds = time.monotonic() - start
+            bar.progress(seconds / (seconds + 2), markdown(f"{text} {seconds:.0f} s"))
+
+        try:
+            return worker.fit(spec, owner, tick)
+        finally:
+            slot.empty()
+
+    return fit
+
+
+def fit_into_study(model: Model, show: bool = True) -> None:
+    spec = specify(session.study().inputs, model)
+    fit = cached_fit(spec, fitter(f"Fitting {spec.model.label}…"))
+    session.set_study(session.study().with_fit(spec.model, fit, show))

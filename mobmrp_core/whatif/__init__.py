@@ -1,0 +1,1 @@
+"""What-if questions, answered from a fit that is already made."""

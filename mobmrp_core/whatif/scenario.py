@@ -1,0 +1,53 @@
+"""The what-if questions that a study can keep, each under a name. Labels are spelt as in the user's files."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """Another population. It starts from `frame`, or the study's; then areas grow; then the mix is set.
+
+    growth: area -> the factor on its population.
+    mix: `group`, `gender` or a further key -> label -> share. Labels left out share the rest as they do now.
+    """
+
+    name: str
+    mix: dict[str, dict[str, float]] = field(default_factory=dict)
+    growth: dict[str, float] = field(default_factory=dict)
+    frame: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Non-customers move `gap` more than customers like them (0.1 is 10%), everywhere or `among` one kind of person.
+
+    customer_share: the operator's share of the population, if the data holds only some of its customers.
+    """
+
+    name: str
+    gap: float
+    among: dict[str, str] = field(default_factory=dict)
+    customer_share: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    """Another operator, with `users` users.
+
+    reach: `group`, `gender` or `area` -> label -> relative penetration. Labels left out have 1.
+    patchiness: the SD of the log of a further random factor on each area's penetration.
+    """
+
+    name: str
+    users: int
+    reach: dict[str, dict[str, float]] = field(default_factory=dict)
+    patchiness: float = 0.3
+    runs: int = 200
+    seed: int = 0
+
+
+Scenario = Population | Selection | Operator

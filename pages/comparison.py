@@ -1,0 +1,44 @@
+"""Naive, geography-only and full MRP side by side, and what the correction is made of."""
+
+import streamlit as st
+
+from mobmrp_core.demo.study import true_values
+from mobmrp_core.figures import comparison, wording
+from mobmrp_core.mrp.comparison import side_by_side
+from mobmrp_core.mrp.model import Model, usable_models
+from mobmrp_core.ui import session, widgets
+
+result = widgets.require_result()
+widgets.lead("Comparison", wording.decomposition_finding(result), wording.context(result))
+for name in usable_models(result.inputs):
+    fitted = [other.model for other in session.study().comparable if not other.model.customised]
+    if name != "spatial" and name not in [model.name for model in fitted]:
+        widgets.fit_into_study(Model(name, result.target, result.model.seed), show=False)
+study = session.study()
+results = study.comparable
+
+left, right = st.columns(2, gap="large")
+with left:
+    widgets.section("From naive to corrected", "The steps add up exactly.")
+    widgets.plot(comparison.waterfall(result))
+    with st.expander("The steps as a table"):
+        widgets.table(result.decomposition, "decomposition", hide=["step"], titles={"label": "Step"})
+with right:
+    widgets.section("Area by area", "Larger dots have more users. Dots off the line were corrected most.")
+    widgets.plot(comparison.naive_against_corrected(result, "area"))
+
+widgets.section("The estimators side by side", "Geography-only MRP needs no group or gender from the operator.")
+levels = list(result.published["level"].unique()[1:])
+level = widgets.choice("By", levels, "comparison level")
+order = result.published.query("level in ['overall', @level]")
+if level in ("area", "subarea"):
+    order = order.nlargest(61, "population").sort_values("estimate", ascending=False)
+tables = [order[["level", "key"]].merge(other.published) for other in results]
+reveal = study.truth is not None and st.toggle("Show the simulated truth", key="truth", persist_state="session")
+widgets.plot(comparison.estimators(results, tables, true_values(study.truth, result) if reveal else None))
+table = side_by_side([result, *(other for other in results if other is not result)]).query(
+    "level in ['overall', @level]"
+)
+if len(table) > len(order):
+    st.caption("The chart has the 60 most populous. The table has all.")
+widgets.table(table, f"comparison_by_{level}", hide=["level", "key"])

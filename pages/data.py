@@ -1,0 +1,88 @@
+"""Upload the operator's data, the census frame and the boundaries, and see how they join."""
+
+import streamlit as st
+
+from mobmrp_core.inputs.load import load_inputs
+from mobmrp_core.inputs.roles import DATA_ROLES, FRAME_ROLES
+from mobmrp_core.inputs.templates import templates
+from mobmrp_core.ui import joining, session, uploads, widgets
+from mobmrp_core.ui.text import markdown
+
+study = session.study()
+head = st.container()
+first, second, third = st.columns(3)
+with first:
+    data = uploads.uploads("data", "**1. Operator data**", "Cells, or one row a user. CSV, Excel or Parquet.")
+with second:
+    hint = "People by area, and by group and gender if you have them: one table, or its parts as several files."
+    frames = uploads.uploads("frame", "**2. Census frame**", hint, several=True)
+with third:
+    hint = "GeoJSON, GeoPackage, GeoParquet or a zipped shapefile, of areas or subareas."
+    boundaries = uploads.uploads("boundaries", "**3. Boundaries**, for maps", hint)
+
+with st.expander("Templates: what the files look like"):
+    for template in templates().values():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            widgets.download(
+                markdown(template.file_name),
+                lambda t=template: t.content,
+                template.file_name,
+                False,
+                width=220,
+            )
+            st.caption(f"{template.description} Columns: {markdown(', '.join(template.table.columns))}.")
+
+if not (data and frames):
+    with head:
+        missing = (
+            "the census frame"
+            if data
+            else "the operator's data"
+            if frames
+            else "the operator's data and a census frame"
+        )
+        widgets.lead(
+            "Data",
+            f"Upload {missing}.",
+            "Your files go no further than the computer that runs this app.",
+            False,
+        )
+    widgets.section(f"In use now: {study.title}")
+    joining.join_report(study.inputs, study.rules)
+    st.stop()
+
+with head:
+    widgets.lead("Data", "Check how your files were read, then fit a model.", simulated=False)
+outcome = st.container()
+tables, mappings = [], []
+widgets.section("Columns", "These are guesses from the names. Correct any that are wrong.")
+files = [("data", data[0], DATA_ROLES), *(("frame", upload, FRAME_ROLES) for upload in frames)]
+for slot, upload, roles in files:
+    with st.container(border=True):
+        st.markdown(f"**{markdown(upload.name)}**")
+        with joining.errors_in(outcome):
+            tables.append(uploads.table_of(slot, upload))
+            mappings.append(uploads.role_pickers(slot, upload, tables[-1], roles, mappings[:1]))
+            uploads.preview(tables[-1])
+if len(tables) < len(files):
+    st.stop()
+
+settings = joining.settings(tables[1:])
+key = (*tables, *boundaries, repr((mappings, settings)))
+with outcome:
+    with joining.errors_in(outcome, stop=True):
+        inputs = session.remembered(
+            "inputs",
+            key,
+            lambda: load_inputs(
+                tables[0],
+                tables[1:],
+                *boundaries,
+                columns=mappings[0],
+                frame_columns=mappings[1:],
+                **settings,
+            ),
+        )
+    joining.join_report(inputs, study.rules)
+    joining.label_matcher(inputs)
+    joining.use_button(inputs, data[0].name)

@@ -1,0 +1,79 @@
+"""Naive and corrected figures, their difference and their uncertainty, place by place."""
+
+import streamlit as st
+
+from mobmrp_core.figures import comparison, maps, wording
+from mobmrp_core.inputs.checked import PERSON_KEYS
+from mobmrp_core.mrp.disclosure import withhold
+from mobmrp_core.mrp.domains import domain_table
+from mobmrp_core.mrp.periods import period_labels
+from mobmrp_core.ui import session, widgets
+from mobmrp_core.ui.text import markdown
+
+result = widgets.require_result()
+inputs = result.inputs
+widgets.lead("Maps", wording.area_finding(result), wording.context(result))
+
+where = {}
+with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    level = widgets.choice("Places", maps.mapped_levels(inputs) or ["area"], "map level")
+    for key in (key for key in PERSON_KEYS if key in inputs.frame):
+        names = {"": "Everyone"} | {label: inputs.labels[key][label] for label in period_labels(inputs.frame, key)}
+        if label := st.selectbox(key.capitalize(), list(names), format_func=names.get, width=150, key=f"map {key}"):
+            where[key] = label
+    whole = bool(inputs.shapes) and st.toggle("Whole region", help="The maps open on where most people live.")
+
+table = session.remembered("places", (result, level, *where.items()), lambda: result.published_among(level, where))
+places = maps.by_place(inputs, level, table)
+if (table["flag"] == "not-modelled").any():
+    st.warning(f"{wording.FLAGS['not-modelled']}. Fit the full model to compare groups or genders.")
+
+
+@st.dialog("Place in detail", width="medium")
+def detail(place: str) -> None:
+    name, *lines = maps.describe_place(next(places.loc[[place]].itertuples()), inputs.metric.unit).split("\n")
+    widgets.section(name, " · ".join(f"{key} {inputs.labels[key][label]}" for key, label in where.items()))
+    st.markdown("  \n".join(map(markdown, lines)))
+    if levels := {key: [key] for key in PERSON_KEYS if key in inputs.frame}:
+        widgets.plot(comparison.estimators([result], [withhold(domain_table(result, levels, {level: place}))]))
+
+
+def open_detail(place: str) -> None:
+    st.session_state["clicked place"] = place
+
+
+if inputs.shapes:
+    panels = list(maps.estimate_maps(result, level, table).items())
+    for row in (panels[:2], panels[2:]):
+        for column, (name, choropleth) in zip(st.columns(2, gap="medium"), row, strict=True):
+            with column:
+                widgets.show_map(choropleth, f"map {name} {level} {whole}", whole=whole, on_click=open_detail)
+    undrawn = places["name"][~places.index.isin(inputs.shapes[level].index)]
+    st.caption(
+        "Naive and corrected share one colour scale. Hover over a place for its figures, and click it for more."
+        + markdown(f" Not drawn, for lack of a boundary: {', '.join(undrawn[:20])}.") * bool(len(undrawn))
+    )
+    if (clicked := st.session_state.pop("clicked place", None)) in places.index:
+        detail(clicked)
+else:
+    st.info("Maps need boundaries. The figures are in the table below.", icon=":material/map:")
+    st.page_link("pages/data.py", label="Add boundaries", icon=":material/upload_file:")
+
+flags = table["flag"][table["flag"] != ""].value_counts()
+counts = "".join(f", {count:,} {flag}" for flag, count in flags.items())
+widgets.section(f"{len(table):,} {level}s{counts}", f"{wording.axis_title(result)}.")
+columns = [
+    "key",
+    "name",
+    "users",
+    "population",
+    "naive",
+    "estimate",
+    "lower",
+    "upper",
+    "shift",
+    "cv",
+    "flag",
+    "precision",
+]
+widgets.table(table[columns], f"{level}_estimates", titles={"estimate": "Corrected", "cv": "CV"}, percents=["cv"])

@@ -1,0 +1,63 @@
+"""Choose a model and a target, fit it, and see its effects."""
+
+import streamlit as st
+
+from mobmrp_core.figures import comparison, wording
+from mobmrp_core.mrp.model import MODELS, Model, usable_models
+from mobmrp_core.ui import builder, session, widgets
+from mobmrp_core.ui.text import markdown
+
+MODEL_NOTES = {
+    "full": "Corrects for who the users are and where they live.",
+    "geography": "Corrects for where they live. Needs no group or gender from the operator.",
+    "spatial": "Also lets each area learn from its neighbours and its position. Best with few users.",
+}
+TARGET_NOTES = {
+    "mean": ("The average", "Total distance over people. Zeros are ordinary values."),
+    "geometric": (
+        "The geometric mean",
+        "A typical person's value, lower than the average. The paper's choice.",
+    ),
+}
+
+study = session.study()
+inputs, shown = study.inputs, study.model
+if shown:
+    widgets.lead("Model", wording.effects_finding(study.result), wording.context(study.result))
+else:
+    widgets.lead("Model", "Choose a model and fit it.")
+
+left, right = st.columns([2, 3], gap="large")
+with left:
+    names = usable_models(inputs)
+    name = st.radio(
+        "**What to correct for**",
+        names,
+        names.index(shown.name) if shown and shown.name in names else 0,
+        MODELS.get,
+        captions=[MODEL_NOTES[name] for name in names],
+    )
+    targets = [target for target in TARGET_NOTES if target == "geometric" or "mean" in inputs.cells]
+    target = st.radio(
+        "**What to estimate**",
+        targets,
+        targets.index(shown.target) if shown else 0,
+        lambda target: TARGET_NOTES[target][0],
+        captions=[TARGET_NOTES[target][1] for target in targets],
+    )
+    model = builder.customise(inputs, Model(name, target), shown)
+    if st.button("Fit the model", type="primary", icon=":material/play_arrow:"):
+        widgets.fit_into_study(model)
+        st.rerun()
+    if shown:
+        st.success(markdown(wording.convergence_finding(study.result)), icon=":material/check:")
+        st.page_link("pages/maps.py", label="See the maps", icon=":material/arrow_forward:")
+
+with right:
+    if shown and len(study.result.effects):
+        widgets.section(
+            "Effects", "Within one area. Thick bars hold half the probability, thin ones the chosen interval."
+        )
+        widgets.plot(comparison.effects(study.result))
+        with st.expander("Effects as a table, on the log scale"):
+            widgets.table(study.result.effects, "effects")

@@ -1,0 +1,70 @@
+"""The finding, the headline figures and the map."""
+
+import streamlit as st
+
+from mobmrp_core.demo.study import CREDIT, errors_against_truth, true_values
+from mobmrp_core.figures import comparison, maps, wording
+from mobmrp_core.figures.wording import number, percent
+from mobmrp_core.ui import session, widgets
+from mobmrp_core.ui.text import markdown
+
+result, study = widgets.require_result(), session.study()
+table, unit = result.published, result.inputs.metric.unit
+overall = table.iloc[0]
+widgets.lead("Overview", wording.finding(result), wording.context(result))
+
+areas = table[(table["level"] == "area") & (table["population"] > 0)]
+cards = [
+    (
+        "Corrected: the whole population",
+        number(overall.estimate, unit),
+        f"Likely {wording.span(overall, unit)}",
+    ),
+    ("Naive: the operator's users", number(overall.naive, unit), f"{number(overall.users, like=100)} users"),
+    (
+        "Correction",
+        number(overall["shift"], unit, overall.estimate, sign=True),
+        f"{percent(overall['shift'] / overall.naive, sign=True)} of the naive figure",
+    ),
+    (
+        "Population",
+        f"{overall.population:,.0f}",
+        f"{len(areas):,} areas, {(areas['flag'] == 'model-only').sum():,} with no users",
+    ),
+]
+for column, (label, value, note) in zip(st.columns(4), cards, strict=True):
+    column.metric(label, markdown(value), delta_description=markdown(note), border=True)
+
+left, right = st.columns([3, 2], gap="large")
+with left:
+    if "area" in result.inputs.shapes:
+        widgets.show_map(maps.estimate_maps(result, "area")["corrected"], "overview map", 620, 440)
+    else:
+        st.markdown("**The most populous areas**")
+        widgets.plot(comparison.estimators([result], [areas.nlargest(15, "population")]))
+        st.page_link("pages/data.py", label="Add boundaries to see maps", icon=":material/map:")
+with right:
+    st.markdown(f"**{'By group and gender' if 'group' in result.inputs.frame else 'Overall'}**")
+    reveal = study.truth is not None and st.session_state.get("truth", False)
+    truth = true_values(study.truth, result) if reveal else None
+    rows = table[table["level"].isin(["overall", "group", "gender"])]
+    widgets.plot(comparison.estimators([result], [rows], truth))
+    if study.truth is not None:
+        st.toggle("Show the simulated truth", key="truth", persist_state="session")
+
+if reveal:
+    widgets.section(
+        "How far each estimator is from the simulated truth", "Typical error (root mean square), in per cent."
+    )
+    errors = errors_against_truth(study.truth, study.comparable)
+    widgets.table(errors.assign(level=errors["level"].map(wording.level_name)), "errors", percents=list(errors)[1:])
+
+st.markdown(markdown(f"{wording.area_finding(result)} {wording.decomposition_finding(result)}"))
+st.caption(
+    "One operator's customers are not the population. The **naive** figure is their plain average. The **corrected** "
+    "one estimates how much each kind of person in each area moves, then weights those kinds by the census. The method "
+    "is multilevel regression and poststratification (MRP)."
+)
+if study.truth is not None:
+    st.caption(f"The people, districts and operator are simulated. {CREDIT}")
+    st.page_link("pages/data.py", label="Use your own data", icon=":material/upload_file:")

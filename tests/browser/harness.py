@@ -1,0 +1,131 @@
+"""Drive the dashboard as a user would. The page benchmark uses this too."""
+
+import io
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
+
+
+def find_chromium():
+    names = ("chromium", "chromium-browser", "google-chrome", "chrome")
+    return os.environ.get("MOBMRP_CHROMIUM") or next(filter(None, map(shutil.which, names)), None)
+
+
+class Server:
+    """`mobmrp app` on a free loopback port."""
+
+    def __init__(self, *arguments, command=(sys.executable, "-m", "mobmrp_core.cli"), **process):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.command = [*command, "app", *map(str, arguments), "--no-browser", "--port", str(self.port)]
+        self.options = process
+
+    def __enter__(self):
+        self.process = subprocess.Popen(self.command, stdout=subprocess.DEVNULL, **self.options)
+        for _ in range(3000):
+            assert self.process.poll() is None, "the server stopped"
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return self
+            time.sleep(0.02)
+        self.process.kill()
+        raise TimeoutError("the server did not start")
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        try:
+            self.process.wait(20)
+        finally:
+            self.process.kill()
+
+
+class Visitor:
+    def __init__(self, browser, server, width=1366, height=1400, **context):
+        self.url = server.url
+        self.page = browser.new_context(viewport={"width": width, "height": height}, **context).new_page()
+        self.page.set_default_timeout(90_000)
+        self.outside_requests = []
+        self.page.on("request", self._watch)
+
+    def _watch(self, request):
+        if not request.url.startswith((self.url, "data:", "blob:")):
+            self.outside_requests.append(request.url)
+
+    def open(self, path=""):
+        """Load a page afresh, as a refresh does."""
+        self.page.goto(f"{self.url}/{path}")
+        self.page.locator('[data-testid="stMain"] :is(h2, [data-testid="stAlert"])').first.wait_for()
+        return self.settle()
+
+    def go(self, title):
+        self.page.get_by_test_id("stSidebarNavLink").filter(has_text=title).first.click()
+        return self.settle()
+
+    def settle(self):
+        """Wait until the page has stayed idle for a moment, and fail on a traceback."""
+        quiet = 0
+        while quiet < 5:
+            self.page.wait_for_timeout(100)
+            quiet = quiet + 1 if self.page.locator(IDLE).count() else 0
+            self.page.locator(IDLE).wait_for(state="attached")
+        assert not self.page.get_by_test_id("stException").count(), self.text
+        return self
+
+    @property
+    def text(self):
+        return self.page.get_by_test_id("stMain").inner_text().replace("\u2060", "")
+
+    def upload(self, slot, *paths):
+        box = self.page.locator(f".st-key-upload_{slot}")
+        box.locator("input[type=file]").set_input_files([str(path) for path in paths])
+        box.locator('[data-testid="stButton"]').filter(has_text=Path(paths[-1]).name).first.wait_for()
+        return self.settle()
+
+    def click(self, text):
+        """The first visible button, tab, option or toggle with exactly this label."""
+        main = self.page.locator('[data-testid="stMain"], [data-testid="stPopoverBody"], [role="dialog"]')
+        controls = main.locator("button, label, summary, a, [role=tab]")
+        controls.get_by_text(text, exact=True).locator("visible=true").first.click()
+        return self.settle()
+
+    def select(self, label, option):
+        boxes = self.page.locator('[data-testid="stSelectbox"], [data-testid="stMultiSelect"]')
+        label = self.page.get_by_test_id("stWidgetLabel").get_by_text(label, exact=True)
+        boxes.filter(has=label).first.locator("input").click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+        return self.settle()
+
+    def fill(self, label, value):
+        box = self.page.get_by_label(label, exact=True).and_(self.page.locator("input")).first
+        box.fill(str(value))
+        box.press("Tab")
+        return self.settle()
+
+    def download(self, label, number=0):
+        with self.page.expect_download() as started:
+            self.page.get_by_role("button", name=label).locator("visible=true").nth(number).click()
+        return Path(started.value.path()).read_bytes()
+
+    @property
+    def maps(self):
+        return self.page.get_by_test_id("stDeckGlJsonChart")
+
+    def painted(self, number=0):
+        """The share of a map's pixels that have a colour, once there are any. A page can finish with a blank canvas."""
+        for _ in range(40):
+            pixels = np.asarray(Image.open(io.BytesIO(self.maps.nth(number).screenshot())).convert("RGB"), dtype=int)
+            if (share := (np.ptp(pixels, axis=2) > 25).mean()) > 0.02:
+                break
+            self.page.wait_for_timeout(250)
+        return share
