@@ -10,12 +10,23 @@ from mobmrp_core.ui import server
 PAGES = {
     "": [("overview", "Overview", "home", True)],
     "Set up": [
+        ("prepare", "Prepare", "cell_tower", False),
         ("data", "Data", "upload_file", False),
         ("model", "Model", "function", True),
     ],
     "Results": [
         ("maps", "Maps", "map", True),
         ("comparison", "Comparison", "compare_arrows", True),
+        ("rankings", "Rankings", "leaderboard", True),
+    ],
+    "Can I trust it?": [
+        ("audit", "Who is missing", "person_search", True),
+        ("validation", "Validation", "fact_check", True),
+    ],
+    "Go further": [
+        ("what_if", "What if", "tune", True),
+        ("trips", "Trip shares", "route", False),
+        ("publish", "Publish", "description", True),
     ],
 }
 

@@ -3,7 +3,7 @@
     python benchmarks/accuracy.py [--data FOLDER] [--samples 100] [survey] [panel] [spatial]
 
 `survey` treats Santiago's 2012 travel survey as the population and draws biased operators from it. `panel` simulates
-the same people in six periods. `spatial` sets the spatial model beside the full one. Exits with 1 if a target is missed.
+the same people in six periods. `spatial` sets the spatial model beside the full one. A missed target exits with 1.
 """
 
 from __future__ import annotations

@@ -9,7 +9,28 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "FitError": "errors",
     "InputError": "errors",
+    "Metric": "inputs.checked",
+    "ReadOptions": "inputs.tables",
     "estimate": "mrp.estimate",
+    "Priors": "mrp.model",
+    "Rules": "mrp.disclosure",
+    "period_changes": "mrp.changes",
+    "audit": "checks.audit",
+    "validate": "checks.validation",
+    "what_if": "whatif.outcome",
+    "Population": "whatif.scenario",
+    "Selection": "whatif.scenario",
+    "Operator": "whatif.scenario",
+    "ranks": "whatif.probabilities",
+    "exceedance": "whatif.probabilities",
+    "Study": "study.study",
+    "open_study": "study.file",
+    "save_study": "study.file",
+    "export": "publish.export",
+    "to_arviz": "publish.netcdf",
+    "trip_shares": "trips.shares",
+    "user_metrics": "events.metrics",
+    "events_to_cells": "events.cells",
 }
 __all__ = list(_PUBLIC)
 

@@ -10,7 +10,7 @@ from importlib import import_module
 from mobmrp_core import __version__
 from mobmrp_core.errors import InputError, MobmrpError
 
-COMMANDS = ("app", "estimate")
+COMMANDS = ("app", "estimate", "report", "trips", "metrics")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

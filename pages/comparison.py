@@ -3,7 +3,9 @@
 import streamlit as st
 
 from mobmrp_core.demo.study import true_values
-from mobmrp_core.figures import comparison, wording
+from mobmrp_core.figures import comparison, whatif, wording
+from mobmrp_core.inputs.checked import PERIOD_KEYS
+from mobmrp_core.mrp.changes import period_changes
 from mobmrp_core.mrp.comparison import side_by_side
 from mobmrp_core.mrp.model import Model, usable_models
 from mobmrp_core.ui import session, widgets
@@ -42,3 +44,17 @@ table = side_by_side([result, *(other for other in results if other is not resul
 if len(table) > len(order):
     st.caption("The chart has the 60 most populous. The table has all.")
 widgets.table(table, f"comparison_by_{level}", hide=["level", "key"])
+
+if periods := [key for key in PERIOD_KEYS if key in result.inputs.cells and result.inputs.cells[key].nunique() > 1]:
+    widgets.section(
+        "From period to period", "All change by the same percentage, unless the model crosses them with time."
+    )
+    by = widgets.choice("Across", periods, "changes across", wording.column_title)
+    changes = session.remembered("changes", (result, by, level), lambda: period_changes(result, by, level))
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        widgets.plot(whatif.over_periods(result, changes[changes["key"].isin(order.nlargest(7, "population")["key"])]))
+    with right:
+        widgets.table(
+            changes, f"changes_by_{level}", hide=["level", "key", "baseline"], titles={"difference": "Change"}
+        )

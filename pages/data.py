@@ -25,7 +25,7 @@ with st.expander("Templates: what the files look like"):
         with st.container(horizontal=True, vertical_alignment="center"):
             widgets.download(
                 markdown(template.file_name),
-                lambda t=template: t.content,
+                template.content,
                 template.file_name,
                 False,
                 width=220,
@@ -54,7 +54,8 @@ if not (data and frames):
 with head:
     widgets.lead("Data", "Check how your files were read, then fit a model.", simulated=False)
 outcome = st.container()
-tables, mappings = [], []
+tables = []
+mappings: list[dict[str, str | None]] = []
 widgets.section("Columns", "These are guesses from the names. Correct any that are wrong.")
 files = [("data", data[0], DATA_ROLES), *(("frame", upload, FRAME_ROLES) for upload in frames)]
 for slot, upload, roles in files:

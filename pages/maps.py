@@ -5,7 +5,7 @@ import streamlit as st
 from mobmrp_core.figures import comparison, maps, wording
 from mobmrp_core.inputs.checked import PERSON_KEYS
 from mobmrp_core.mrp.disclosure import withhold
-from mobmrp_core.mrp.domains import domain_table
+from mobmrp_core.mrp.domains import by_place, domain_table
 from mobmrp_core.mrp.periods import period_labels
 from mobmrp_core.ui import session, widgets
 from mobmrp_core.ui.text import markdown
@@ -14,17 +14,19 @@ result = widgets.require_result()
 inputs = result.inputs
 widgets.lead("Maps", wording.area_finding(result), wording.context(result))
 
-where = {}
+where: dict[str, str] = {}
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
     level = widgets.choice("Places", maps.mapped_levels(inputs) or ["area"], "map level")
     for key in (key for key in PERSON_KEYS if key in inputs.frame):
         names = {"": "Everyone"} | {label: inputs.labels[key][label] for label in period_labels(inputs.frame, key)}
-        if label := st.selectbox(key.capitalize(), list(names), format_func=names.get, width=150, key=f"map {key}"):
+        if label := st.selectbox(
+            key.capitalize(), list(names), format_func=names.__getitem__, width=150, key=f"map {key}"
+        ):
             where[key] = label
     whole = bool(inputs.shapes) and st.toggle("Whole region", help="The maps open on where most people live.")
 
 table = session.remembered("places", (result, level, *where.items()), lambda: result.published_among(level, where))
-places = maps.by_place(inputs, level, table)
+places = by_place(inputs, level, table)
 if (table["flag"] == "not-modelled").any():
     st.warning(f"{wording.FLAGS['not-modelled']}. Fit the full model to compare groups or genders.")
 
@@ -76,4 +78,4 @@ columns = [
     "flag",
     "precision",
 ]
-widgets.table(table[columns], f"{level}_estimates", titles={"estimate": "Corrected", "cv": "CV"}, percents=["cv"])
+widgets.table(table[columns], f"{level}_estimates", percents=["cv"])

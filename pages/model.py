@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from mobmrp_core.checks.cross_validation import recommend
 from mobmrp_core.figures import comparison, wording
 from mobmrp_core.mrp.model import MODELS, Model, usable_models
 from mobmrp_core.ui import builder, session, widgets
@@ -13,7 +14,7 @@ MODEL_NOTES = {
     "spatial": "Also lets each area learn from its neighbours and its position. Best with few users.",
 }
 TARGET_NOTES = {
-    "mean": ("The average", "Total distance over people. Zeros are ordinary values."),
+    "mean": ("The average", "The total over the number of people. Zeros are ordinary values."),
     "geometric": (
         "The geometric mean",
         "A typical person's value, lower than the average. The paper's choice.",
@@ -37,6 +38,7 @@ with left:
         MODELS.get,
         captions=[MODEL_NOTES[name] for name in names],
     )
+    advice = st.container()
     targets = [target for target in TARGET_NOTES if target == "geometric" or "mean" in inputs.cells]
     target = st.radio(
         "**What to estimate**",
@@ -61,3 +63,9 @@ with right:
         widgets.plot(comparison.effects(study.result))
         with st.expander("Effects as a table, on the log scale"):
             widgets.table(study.result.effects, "effects")
+
+# Last, so that the rest of the page does not wait for it.
+with advice, st.spinner("Finding which model suits this data…"):
+    recommended = session.remembered("recommendation", (inputs, target), lambda: recommend(inputs, target))
+    if recommended:
+        st.info(markdown(recommended.verdict.text), icon=":material/lightbulb:")

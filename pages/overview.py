@@ -4,35 +4,14 @@ import streamlit as st
 
 from mobmrp_core.demo.study import CREDIT, errors_against_truth, true_values
 from mobmrp_core.figures import comparison, maps, wording
-from mobmrp_core.figures.wording import number, percent
 from mobmrp_core.ui import session, widgets
 from mobmrp_core.ui.text import markdown
 
 result, study = widgets.require_result(), session.study()
-table, unit = result.published, result.inputs.metric.unit
-overall = table.iloc[0]
+table = result.published
 widgets.lead("Overview", wording.finding(result), wording.context(result))
 
-areas = table[(table["level"] == "area") & (table["population"] > 0)]
-cards = [
-    (
-        "Corrected: the whole population",
-        number(overall.estimate, unit),
-        f"Likely {wording.span(overall, unit)}",
-    ),
-    ("Naive: the operator's users", number(overall.naive, unit), f"{number(overall.users, like=100)} users"),
-    (
-        "Correction",
-        number(overall["shift"], unit, overall.estimate, sign=True),
-        f"{percent(overall['shift'] / overall.naive, sign=True)} of the naive figure",
-    ),
-    (
-        "Population",
-        f"{overall.population:,.0f}",
-        f"{len(areas):,} areas, {(areas['flag'] == 'model-only').sum():,} with no users",
-    ),
-]
-for column, (label, value, note) in zip(st.columns(4), cards, strict=True):
+for column, (label, value, note) in zip(st.columns(4), wording.headline_figures(result), strict=True):
     column.metric(label, markdown(value), delta_description=markdown(note), border=True)
 
 left, right = st.columns([3, 2], gap="large")
@@ -41,7 +20,7 @@ with left:
         widgets.show_map(maps.estimate_maps(result, "area")["corrected"], "overview map", 620, 440)
     else:
         st.markdown("**The most populous areas**")
-        widgets.plot(comparison.estimators([result], [areas.nlargest(15, "population")]))
+        widgets.plot(comparison.estimators([result], [table.query("level == 'area'").nlargest(15, "population")]))
         st.page_link("pages/data.py", label="Add boundaries to see maps", icon=":material/map:")
 with right:
     st.markdown(f"**{'By group and gender' if 'group' in result.inputs.frame else 'Overall'}**")

@@ -52,6 +52,7 @@ def run(args: argparse.Namespace) -> None:
     from mobmrp_core.figures import wording
     from mobmrp_core.mrp.disclosure import Rules
     from mobmrp_core.mrp.estimate import estimate
+    from mobmrp_core.publish.contents import Contents
     from mobmrp_core.publish.folder import write_results
     from mobmrp_core.study.file import save_study
     from mobmrp_core.study.study import Study
@@ -76,12 +77,17 @@ def run(args: argparse.Namespace) -> None:
         **_reading(args),
     )
     study = replace(Study.from_result(result), title=args.data.name)
-    verdicts = write_results(study, args.out, args.validate)
     if args.study:
         save_study(study, args.study)
-    print(
-        wording.finding(result), f"({wording.context(result)})", *verdicts, f"The tables are in {args.out}.", sep="\n"
-    )
+    lines = [wording.finding(result), f"({wording.context(result)})", wording.convergence_finding(result)]
+    validation = None
+    if args.validate:
+        from mobmrp_core.checks.validation import validate
+
+        validation = validate(result)
+        lines += [f"{verdict.title} {verdict.text}" for verdict in validation.verdicts[1:]]
+    write_results(Contents(study, validation), args.out)
+    print(*lines, f"The tables are in {args.out}.", sep="\n")
 
 
 def _priors(pairs: list[tuple[str, str]]) -> Any:

@@ -103,7 +103,7 @@ def simulate_population(districts: pd.DataFrame, rng: np.random.Generator) -> pd
     status = (
         3.0 * districts["wealth"] + rng.normal(0, 0.15, comuna.max() + 1)[comuna] + rng.normal(0, 0.15, len(comuna))
     )
-    persons = np.exp(np.outer(status, [1.2, 0.5, 0, -0.4, -0.6]))
+    persons = np.exp(np.outer(status, [1.2, 0.5, 0, -0.4, -0.6]) + rng.normal(0, 0.25, (len(comuna), len(GROUPS))))
     for _ in range(50):  # rake to the districts' sizes and the published shares
         persons *= GROUPS["census"].to_numpy() / persons.sum(0)
         persons *= districts[["persons"]].to_numpy() / persons.sum(1, keepdims=True)

@@ -34,7 +34,7 @@ class _Deck(pdk.Deck):
 
 @dataclass(frozen=True, eq=False)
 class Choropleth:
-    """`places` is indexed by folded key: `name`, `value`, a plain-text `tip`, and optionally a `marker` from MARKERS."""
+    """`places` is indexed by folded key: `name`, `value`, a plain-text `tip`, and perhaps a `marker` from MARKERS."""
 
     title: str
     outlines: Outlines

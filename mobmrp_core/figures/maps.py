@@ -13,6 +13,7 @@ from mobmrp_core.figures.choropleth import Choropleth
 from mobmrp_core.figures.outlines import Outlines
 from mobmrp_core.figures.wording import FLAGS, number, span
 from mobmrp_core.inputs.checked import PLACE_KEYS, Inputs
+from mobmrp_core.mrp.domains import by_place
 from mobmrp_core.mrp.result import Result
 
 _OUTLINES: WeakKeyDictionary[Inputs, dict[str, Outlines]] = WeakKeyDictionary()
@@ -28,13 +29,6 @@ def outlines(inputs: Inputs, level: str) -> Outlines:
         population = inputs.frame.groupby(level)["population"].sum().to_dict()
         made[level] = Outlines.from_shapes(inputs.shapes[level], population)
     return made[level]
-
-
-def by_place(inputs: Inputs, level: str, table: pd.DataFrame) -> pd.DataFrame:
-    """The rows of one level, indexed by folded key as the shapes are."""
-    folded = {shown: label for label, shown in inputs.labels[level].items()}
-    rows = table[table["level"] == level]
-    return rows.set_axis(rows["key"].map(folded).rename(None))
 
 
 def estimate_maps(result: Result, level: str, table: pd.DataFrame | None = None) -> dict[str, Choropleth]:

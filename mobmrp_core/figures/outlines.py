@@ -54,6 +54,10 @@ class Outlines:
             low, high = np.quantile(points[core], [0.02, 0.98], axis=0, weights=weights[core], method="inverted_cdf")
             margin = 0.22 * (high - low).max()
             populated = (*np.maximum(low - margin, whole[:2]), *np.minimum(high + margin, whole[2:]))
+        # A large place at the edge of the view gets its marker in the part that is seen.
+        seen = shapely.intersection(geometry, shapely.box(*populated))
+        cut = shapely.area(seen) > 0.004 * shapely.box(*populated).area
+        points[cut] = shapely.get_coordinates(shapely.point_on_surface(seen[cut])).round(5)
         by_key = [dict(zip(shapes.index, values.tolist(), strict=True)) for values in (points, weights)]
         return cls(polygons, by_key[0], by_key[1], populated, whole)
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from mobmrp_core.inputs.checked import Inputs
+from mobmrp_core.inputs.labels import listing
 from mobmrp_core.mrp.periods import describe_period
 from mobmrp_core.mrp.result import Result
+from mobmrp_core.whatif.scenario import Operator, Scenario, Selection
 
 FLAGS = {
     "model-only": "No users here: the figure comes from the model alone",
@@ -18,6 +19,25 @@ FLAGS = {
     "very-imprecise": "Very imprecise",
     "no-population": "Not in the census frame: no corrected figure",
     "not-modelled": "This model tells these people apart only by where they live",
+}
+TITLES = {
+    "estimate": "Corrected",
+    "cv": "CV",
+    "se": "SE",
+    "sd": "SD",
+    "t": "t",
+    "p": "p",
+    "rmse": "RMSE",
+    "r_hat": "R-hat",
+    "ess_bulk": "Bulk ESS",
+    "ess_tail": "Tail ESS",
+    "elpd": "ELPD",
+    "p_loo": "Effective parameters",
+    "difference_se": "SE of difference",
+    "largest_k": "Largest Pareto k",
+    "high_k": "Cells with k > 0.7",
+    "sample_share": "Of users",
+    "census_share": "Of people",
 }
 LEVEL_NAMES = {
     "overall": "Overall",
@@ -34,6 +54,20 @@ def decimals(size: float) -> int:
     return max(2 - math.floor(math.log10(abs(size))), 0) if size and math.isfinite(size) else 2
 
 
+def column_title(column: str) -> str:
+    return TITLES.get(column) or sentence_case(column.replace("_", " "))
+
+
+def column_decimals(table: pd.DataFrame, column: str) -> int:
+    """Counts have none, R-hat three, and figures in the metric's unit as many as the estimate has."""
+    if column in ("users", "population", "people", "ess_bulk", "ess_tail"):
+        return 0
+    if column == "r_hat":
+        return 3
+    beside = "estimate" in table and column in ("naive", "lower", "upper", "shift", "baseline")
+    return min(decimals(table["estimate" if beside else column].abs().quantile(0.75)), 4)
+
+
 def number(value: float, unit: str = "", like: float | None = None, sign: bool = False) -> str:
     """`like` sets the digits from another figure, so that a difference matches what it is a difference of."""
     if pd.isna(value):
@@ -44,6 +78,11 @@ def number(value: float, unit: str = "", like: float | None = None, sign: bool =
 
 def percent(fraction: float, sign: bool = False) -> str:
     return number(100 * fraction, "%", like=10, sign=sign)
+
+
+def chance(probability: float) -> str:
+    """No number of draws shows certainty."""
+    return "over 99%" if probability > 0.99 else f"a chance of {probability:.0%}"
 
 
 def span(row: Any, unit: str) -> str:
@@ -68,11 +107,6 @@ def level_name(level: str) -> str:
     return LEVEL_NAMES.get(level, sentence_case(level))
 
 
-def spelling(inputs: Inputs, key: str, label: str) -> str:
-    """A folded label as it is shown: a place's name, or the user's own spelling."""
-    return inputs.names.get(key, {}).get(label) or inputs.labels[key].get(label, label)
-
-
 def context(result: Result) -> str:
     """What a figure is of: model, period and interval."""
     parts = [
@@ -92,7 +126,25 @@ def finding(result: Result) -> str:
     if overall.lower <= overall.naive <= overall.upper:
         return f"{opening}, which is within the uncertainty of the {naive} seen among the operator's users."
     direction = "more" if overall.estimate > overall.naive else "less"
-    return f"{opening}: {percent(abs(overall['shift'] / overall.naive))} {direction} than the {naive} seen among the operator's users."
+    gap = percent(abs(overall["shift"] / overall.naive))
+    return f"{opening}: {gap} {direction} than the {naive} seen among the operator's users."
+
+
+def headline_figures(result: Result) -> list[tuple[str, str, str]]:
+    """Label, value and a note on it."""
+    overall, unit = result.published.iloc[0], result.inputs.metric.unit
+    areas = result.published.query("level == 'area' and population > 0")
+    shift = number(overall["shift"], unit, overall.estimate, sign=True)
+    return [
+        ("Corrected: everybody", number(overall.estimate, unit), f"Likely {span(overall, unit)}"),
+        ("Naive: the operator's users", number(overall.naive, unit), f"{number(overall.users, like=100)} users"),
+        ("Correction", shift, f"{percent(overall['shift'] / overall.naive, sign=True)} of the naive figure"),
+        (
+            "Population",
+            f"{overall.population:,.0f}",
+            f"{len(areas):,} areas, {(areas['users'] == 0).sum():,} with no users",
+        ),
+    ]
 
 
 def area_finding(result: Result) -> str:
@@ -131,7 +183,9 @@ def effects_finding(result: Result) -> str:
         return f"Areas typically differ by {percent(spread)} in {result.inputs.metric.name}."
     row = effects.loc[effects["mean"].abs().idxmax()]
     size, direction = percent(abs(math.expm1(row["mean"]))), "higher" if row["mean"] > 0 else "lower"
-    return f"Within an area, {result.inputs.metric.name} is {size} {direction} for {row.term} {row.label} than for {row.reference}."
+    kind = f"{row.term} " * (row.term != "gender")
+    metric = result.inputs.metric.name
+    return f"Within an area, {metric} is {size} {direction} for {kind}{row.label} than for {row.reference}."
 
 
 def convergence_finding(result: Result) -> str:
@@ -141,3 +195,25 @@ def convergence_finding(result: Result) -> str:
         f"{table['r_hat'].max():.3f}, smallest effective sample size {table['ess_bulk'].min():,.0f}, "
         f"{fit.divergences} divergences."
     )
+
+
+def describe_scenario(scenario: Scenario) -> str:
+    """Its settings, in a sentence."""
+    if isinstance(scenario, Selection):
+        who = "".join(f" in {key} {label}" for key, label in scenario.among.items())
+        share = (
+            "" if scenario.customer_share is None else f" Customers are {percent(scenario.customer_share)} of people."
+        )
+        direction = "more" if scenario.gap > 0 else "less"
+        return f"Non-customers{who} move {percent(abs(scenario.gap))} {direction} than customers like them.{share}"
+    if isinstance(scenario, Operator):
+        reach = listing(
+            (f"{label} {factor:g}" for each in scenario.reach.values() for label, factor in each.items()), 12
+        )
+        return f"Relative penetration: {reach or 'even'}, with a patchiness of {scenario.patchiness:g} between areas."
+    changes = ["another census frame"] * (scenario.frame is not None)
+    changes += [f"area {area} {percent(factor - 1, sign=True)}" for area, factor in scenario.growth.items()]
+    changes += [
+        f"{key} {label} at {percent(share)}" for key, each in scenario.mix.items() for label, share in each.items()
+    ]
+    return f"Changes: {listing(changes, 12) or 'none'}."

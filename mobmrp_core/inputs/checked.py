@@ -56,7 +56,7 @@ class Inputs:
         folded area.
     no_geometric: why the cells have no `mean_log`, with the remedy; empty when they have it.
     sources: file name -> SHA-256 of its bytes.
-    roles: table name -> role -> the column that was read for it.
+    reading: the columns and settings that the files were read with, as text.
     """
 
     cells: pd.DataFrame
@@ -70,4 +70,4 @@ class Inputs:
     attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
     no_geometric: str = ""
     sources: dict[str, str] = field(default_factory=dict)
-    roles: dict[str, dict[str, str]] = field(default_factory=dict)
+    reading: dict[str, str] = field(default_factory=dict)

@@ -78,7 +78,7 @@ def _coverage(cells: Keyed, frame: Keyed, users: dict[str, float], people: dict[
     notes = []
     if lost:
         notes.append(
-            f"{share:.1%} of the users in {cells.name} are in areas that {frame.name} does not have: "
+            f"Some users in {cells.name} are in areas that {frame.name} does not have: "
             f"{cells.show('area', lost)}. They count in the naive figure and the fit, but stand for no population. "
             "If these are other spellings of the frame's areas, say so with labels (--label)."
         )

@@ -96,9 +96,14 @@ def load_inputs(
         outlines = read_boundaries(boundaries, crs)
         cells.notes += outlines.attrs["notes"]
     inputs = _join(cells, tables, mappings, labels, within, outlines, Geography())
-    used = {table.name: found} | {each.name: mapping for each, mapping in zip(tables, roles, strict=True)}
+    used = {
+        each.name: ", ".join(f"{name} = {value}" for name, value in (mapping | vars(each.options)).items() if value)
+        for each, mapping in zip([table, *tables], [found, *roles], strict=True)
+    }
+    settings = {"labels": labels, "floor": floor, "within": within, "crs": crs}
+    used |= {name: str(value) for name, value in settings.items() if value}
     sources |= inputs.sources
-    return replace(inputs, metric=metric, no_geometric=no_geometric, sources=sources, roles=used)
+    return replace(inputs, metric=metric, no_geometric=no_geometric, sources=sources, reading=used)
 
 
 def load_frame(

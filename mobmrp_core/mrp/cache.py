@@ -11,7 +11,6 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from mobmrp_core.mrp.model import Specification
@@ -35,7 +34,9 @@ def cached_fit(spec: Specification, fitter: Fitter | None = None) -> Fit:
             path.touch()
             return fit
     if fitter is None:
-        from mobmrp_core.mrp.fit import fit_model as fitter
+        from mobmrp_core.mrp.fit import fit_model
+
+        fitter = fit_model
     fit = fitter(spec)
     if path:
         with contextlib.suppress(OSError):
@@ -55,7 +56,7 @@ def fit_key(spec: Specification) -> str:
     for name, column in spec.cells.items():
         is_key = isinstance(column.dtype, pd.CategoricalDtype)
         digest.update(repr((name, column.array.categories.tolist() if is_key else None)).encode())
-        digest.update(np.ascontiguousarray(column.array.codes if is_key else column.to_numpy(dtype=float)))
+        digest.update((column.array.codes if is_key else column.to_numpy(dtype=float)).tobytes())
     return digest.hexdigest()
 
 

@@ -14,7 +14,7 @@ from mobmrp_core.errors import InputError
 from mobmrp_core.inputs.checked import PERIOD_KEYS
 from mobmrp_core.mrp.cells import Grouping, Level, indicators, unit_keys
 from mobmrp_core.mrp.collapsed import Moments, Prior, coefficient_count
-from mobmrp_core.mrp.model import RESPONSES, Specification, Term
+from mobmrp_core.mrp.model import Specification, Term
 
 MAX_DENSE_COLUMNS = 320
 MIN_SPREAD = 0.05
@@ -52,9 +52,8 @@ class Design:
         self.spec = spec
         cells = spec.cells
         self.log_link = spec.model.target == "mean"
-        self.values = cells[RESPONSES[spec.model.target]].to_numpy(dtype=float)
+        self.values, self.weights = spec.values, spec.weights
         self.users = cells["users"].to_numpy(dtype=float)
-        self.weights = self.users if spec.model.weighted else np.ones(len(cells))
         self.units = Grouping(cells, unit_keys(cells))
         self.unit_weights = self.units.sum(self.weights)
         self.centre, self.spread = self._location_and_spread()
@@ -88,7 +87,7 @@ class Design:
             labels = [[level[0] for level in Grouping(cells, [factor]).levels] for factor in term.factors]
             _require_few(int(np.prod([len(levels) - 1 for levels in labels])))
             # Orthonormal contrasts give every label the same prior, whichever sorts first.
-            contrasts = reduce(np.kron, [helmert(len(levels)).T for levels in labels], np.ones((1, 1)))
+            contrasts = reduce(np.kron, [np.ones((1, 1)), *(helmert(len(levels)).T for levels in labels)])
             fixed = over(term.name, list(product(*labels)), contrasts)
             fixed.sd = (priors.interactions if len(labels) > 1 else priors.effects) * self.spread
             return [fixed]

@@ -98,7 +98,7 @@ class _Tables:
         sums = [
             (total, parts) for total, parts in permutations(self.hidden, 2) if total < parts and len(parts - total) == 1
         ]
-        while any([self._mend(total, parts, total in views) for total, parts in sums if parts in views]):
+        while sum(self._mend(total, parts, total in views) for total, parts in sums if parts in views):
             pass
 
     def _mend(self, total: View, parts: View, may_hide_total: bool) -> bool:

@@ -99,19 +99,26 @@ _CORRECTED = ("estimate", "lower", "upper", "cv")
 COLUMNS = ("level", "key", "users", "population", "naive", *_CORRECTED, "flag", "precision", "name", "shift")
 
 
+def spelling(inputs: Inputs, key: str, label: str) -> str:
+    """A folded label as it is shown on screen: a place's name, a gender in words, or the user's own spelling."""
+    names = {"f": "Women", "m": "Men"} if key == "gender" else inputs.names.get(key, {})
+    return names.get(label) or inputs.labels[key].get(label, label)
+
+
 def domain_labels(inputs: Inputs, keys: Sequence[str], levels: list[Level]) -> dict[str, list[str]]:
     """Each domain's `key`, as the user spelt it, and its `name` for the screen."""
-    shown = [
-        " / ".join(inputs.labels[key][label] for key, label in zip(keys, level, strict=True)) or "overall"
-        for level in levels
-    ]
-    if len(keys) == 1 and keys[0] in PLACE_KEYS:
-        names = inputs.names.get(keys[0], {})
-        return {
-            "key": shown,
-            "name": [names.get(level[0], key) for level, key in zip(levels, shown, strict=True)],
-        }
-    return {"key": shown, "name": shown if keys else ["Everyone"] * len(levels)}
+    pairs = [list(zip(keys, level, strict=True)) for level in levels]
+    return {
+        "key": [" / ".join(inputs.labels[key][label] for key, label in each) or "overall" for each in pairs],
+        "name": [" / ".join(spelling(inputs, key, label) for key, label in each) or "Everyone" for each in pairs],
+    }
+
+
+def by_place(inputs: Inputs, level: str, table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of one level, indexed by folded key as the shapes are."""
+    folded = {shown: label for label, shown in inputs.labels[level].items()}
+    rows = table[table["level"] == level]
+    return rows.set_axis(rows["key"].map(folded).rename(None))
 
 
 def natural_order(level: Level) -> list[tuple[int, str]]:

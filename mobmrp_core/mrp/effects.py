@@ -9,6 +9,7 @@ import pandas as pd
 
 from mobmrp_core.inputs.checked import Inputs
 from mobmrp_core.mrp.cells import Level
+from mobmrp_core.mrp.domains import spelling
 from mobmrp_core.mrp.posterior import Fit
 from mobmrp_core.mrp.poststratify import hdi
 
@@ -31,7 +32,7 @@ def contrasts(inputs: Inputs, fit: Fit) -> Iterator[tuple[str, str, str, np.ndar
 
     def at(labels: dict[str, str]) -> np.ndarray:
         cell = first | labels
-        return sum(part.effects[part.levels.index(tuple(cell[key] for key in part.factors))] for part in fixed)
+        return np.sum([part.effects[part.levels.index(tuple(cell[x] for x in part.factors))] for part in fixed], axis=0)
 
     def difference(pending: list[tuple[str, str]], chosen: dict[str, str]) -> np.ndarray:
         if not pending:
@@ -39,7 +40,7 @@ def contrasts(inputs: Inputs, fit: Fit) -> Iterator[tuple[str, str, str, np.ndar
         return difference(pending[1:], chosen | dict(pending[:1])) - difference(pending[1:], chosen)
 
     def spelt(factors: tuple[str, ...], level: Level) -> str:
-        return " × ".join(inputs.labels[factor][label] for factor, label in zip(factors, level, strict=True))
+        return " × ".join(spelling(inputs, factor, label) for factor, label in zip(factors, level, strict=True))
 
     for part in fixed:
         for level in part.levels:

@@ -6,6 +6,7 @@ import math
 from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from mobmrp_core.errors import InputError
@@ -87,6 +88,15 @@ class Specification:
     model: Model
     cells: pd.DataFrame
     terms: tuple[Term, ...]
+
+    @property
+    def values(self) -> np.ndarray:
+        """The response: each cell's `mean` or `mean_log`."""
+        return self.cells[RESPONSES[self.model.target]].to_numpy(dtype=float)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.cells["users"].to_numpy(dtype=float) if self.model.weighted else np.ones(len(self.cells))
 
     def without(self, name: str) -> Specification:
         return replace(self, terms=tuple(term for term in self.terms if term.name != name))

@@ -83,7 +83,16 @@ class Fit:
     def factors(self) -> list[str]:
         return list(dict.fromkeys(factor for component in self.components for factor in component.factors))
 
-    def log_means(self, cells: pd.DataFrame, draws: slice = slice(None)) -> Iterator[np.ndarray]:
+    def thinned(self, count: int) -> slice:
+        """Picks about `count` draws, evenly from every chain."""
+        return slice(None, None, max(self.draws // count, 1))
+
+    def noise(self, draws: slice) -> tuple[np.ndarray, np.ndarray]:
+        """Sigma, and the correlation between a person's periods."""
+        sigma = self.variances["sigma"]
+        return sigma[draws], self.variances.get("rho", 0 * sigma)[draws]
+
+    def log_means(self, cells: pd.DataFrame, draws: slice | np.ndarray = slice(None)) -> Iterator[np.ndarray]:
         """The cells' means on the log scale, in blocks of draws: (cells, some draws)."""
         groupings = [Grouping(cells, component.factors) for component in self.components]
         pairs = zip(self.components, groupings, strict=True)

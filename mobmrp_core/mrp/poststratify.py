@@ -27,6 +27,11 @@ class Domains:
     def cv(self) -> np.ndarray:
         return self.draws.std(1) / self.estimate
 
+    def rows(self, levels: list[Level]) -> np.ndarray:
+        """Where each of `levels` is, or -1."""
+        position = {level: row for row, level in enumerate(self.levels)}
+        return np.array([position.get(level, -1) for level in levels], dtype=int)
+
 
 def period_mix(sample: pd.DataFrame) -> pd.DataFrame:
     """The periods in `sample`, each with its share of the users: the mix behind the naive figure."""
@@ -100,9 +105,20 @@ def _add_subarea_spread(fit: Fit, domains: Domains, position: int) -> None:
 
 
 def hdi(draws: np.ndarray, interval: float) -> tuple[np.ndarray, np.ndarray]:
-    """The narrowest interval that holds `interval` of each row of (rows, draws). ArviZ's rule, for many rows at once."""
+    """The narrowest interval that holds `interval` of each row of (rows, draws): ArviZ's rule, all rows at once."""
     ordered = np.sort(draws, axis=1)
     inside = int(interval * draws.shape[1])
     start = (ordered[:, inside:] - ordered[:, : draws.shape[1] - inside]).argmin(1)
     rows = np.arange(len(draws))
     return ordered[rows, start].astype(float), ordered[rows, start + inside].astype(float)
+
+
+def difference_columns(domains: Domains, baseline: Domains, interval: float) -> dict[str, np.ndarray]:
+    """Each domain's estimate, and its difference from `baseline` draw by draw. NaN where the baseline lacks it."""
+    rows = baseline.rows(domains.levels)
+    paired, gaps = np.where(rows < 0, np.nan, 1), domains.draws - baseline.draws[rows]
+    columns = {"baseline": paired * baseline.estimate[rows], "estimate": domains.estimate}
+    columns["lower"], columns["upper"] = hdi(domains.draws, interval)
+    columns["difference"] = columns["estimate"] - columns["baseline"]
+    columns["difference_lower"], columns["difference_upper"] = paired * hdi(gaps, interval)
+    return columns

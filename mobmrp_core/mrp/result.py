@@ -12,18 +12,19 @@ from mobmrp_core.inputs.checked import Inputs
 from mobmrp_core.mrp.cache import cached_fit
 from mobmrp_core.mrp.decomposition import decompose
 from mobmrp_core.mrp.disclosure import Protection, Rules, withhold
-from mobmrp_core.mrp.domains import LEVELS, available_levels, domain_table
+from mobmrp_core.mrp.domains import LEVELS, available_levels, domain_table, population_cells
 from mobmrp_core.mrp.effects import effect_table
-from mobmrp_core.mrp.model import Model, specify
+from mobmrp_core.mrp.model import Model, Specification, specify
 from mobmrp_core.mrp.periods import Period, choose_period, select
 from mobmrp_core.mrp.posterior import Fit
+from mobmrp_core.mrp.poststratify import Domains, poststratify
 
 DEFAULT_INTERVAL = 0.94
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """The tables are made when first read. `dataclasses.replace` gives another frame, period or interval, unrefitted."""
+    """Tables are made when first read. `dataclasses.replace` gives another frame, period or interval, with no refit."""
 
     inputs: Inputs
     model: Model
@@ -42,9 +43,35 @@ class Result:
         return self.fit.target
 
     @cached_property
+    def specification(self) -> Specification:
+        return specify(self.inputs, self.model)
+
+    @cached_property
+    def levels(self) -> dict[str, tuple[str, ...]]:
+        """Each level that has estimates, with its keys."""
+        return available_levels(self.inputs, self.fit)
+
+    def domains(self, level: str) -> Domains:
+        """The posterior draws of one level's estimates."""
+        return self.many_domains([level])[0]
+
+    def many_domains(self, levels: list[str]) -> list[Domains]:
+        """Those that are not yet at hand come from one pass over the draws."""
+        if unknown := set(levels) - set(self.levels):
+            raise InputError(f"There is no level {unknown.pop()!r}. Choose one of: {', '.join(self.levels)}.")
+        if new := [level for level in levels if level not in self._domains]:
+            made = poststratify(self.fit, population_cells(self.inputs, self.period), [self.levels[x] for x in new])
+            self._domains.update(zip(new, made, strict=True))
+        return [self._domains[level] for level in levels]
+
+    @cached_property
+    def _domains(self) -> dict[str, Domains]:
+        return {}
+
+    @cached_property
     def estimates(self) -> pd.DataFrame:
         """The analyst's working table. Rows flagged confidential still hold their observed figures."""
-        return domain_table(self, available_levels(self.inputs, self.fit))
+        return domain_table(self, self.levels)
 
     @cached_property
     def published(self) -> pd.DataFrame:
@@ -63,7 +90,10 @@ class Result:
 
     @cached_property
     def decomposition(self) -> pd.DataFrame:
-        return decompose(self.inputs, self.fit, self.period)
+        """step, label, value. The steps that would give back a withheld overall figure are withheld too."""
+        steps = decompose(self.inputs, self.fit, self.period)
+        observed = steps["step"].isin(["naive", "scale", "smoothing"]) & bool(self.protection.withheld([]))
+        return steps.assign(value=steps["value"].mask(observed))
 
     @cached_property
     def effects(self) -> pd.DataFrame:

@@ -29,7 +29,7 @@ WARMUP = 150  # tunes the step size only: the chains start near the mode, in Lap
 
 JAX = collapsed.Backend(jnp, solve_triangular, jax.ops.segment_sum)
 
-if jax.config.jax_compilation_cache_dir is None and (_folder := cache_folder("compiled")):
+if jax.config.values["jax_compilation_cache_dir"] is None and (_folder := cache_folder("compiled")):
     jax.config.update("jax_compilation_cache_dir", str(_folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.3)
 
@@ -54,8 +54,8 @@ def _chain(
     acceptance: Array,
     thinning: int,
 ) -> tuple[Array, Array, Array]:
-    def conditional(*reduced: Array) -> Array:
-        return lambda z: collapsed.potential(centre + (whitening * z).sum(1), *reduced, JAX)
+    def conditional(moments: Moments, prior: Prior) -> Array:
+        return lambda z: collapsed.potential(centre + (whitening * z).sum(1), moments, prior, JAX)
 
     start, advance = hmc(potential_fn_gen=conditional)
     nuts_key, noise_key, start_key = jax.random.split(jax.random.key(seed), 3)

@@ -37,6 +37,8 @@ def add_area_terms(terms: list[Term], inputs: Inputs, model: Model) -> list[Term
     if model.name == "spatial":
         if "area" not in inputs.shapes:
             raise InputError("The spatial model needs boundaries. Add them, or choose the full model.")
+        if len(table) > MAX_AREAS:
+            raise InputError(f"There are {len(table):,} areas, and the spatial model takes up to {MAX_AREAS:,}.")
         names += [name for name in SPATIAL_COVARIATES if name in table and name not in names]
         smooth = Term(("area",), "bym2", icar_basis(neighbours(inputs.shapes["area"], table.index), table.index))
         terms = [smooth if term.factors == ("area",) else term for term in terms]
@@ -118,8 +120,6 @@ def neighbours(shapes: GeoDataFrame, areas: pd.Index) -> sparse.csr_array:
     """Which of `areas` touch. An area with no shape is an island."""
     from libpysal.graph import Graph
 
-    if len(areas) > MAX_AREAS:
-        raise InputError(f"There are {len(areas):,} areas, and spatial models take up to {MAX_AREAS:,}.")
     drawn = np.flatnonzero(areas.isin(shapes.index))
     with warnings.catch_warnings(action="ignore"):  # about islands, which are handled
         touching = Graph.build_fuzzy_contiguity(shapes.loc[areas[drawn]].reset_index(drop=True)).sparse.tocoo()

@@ -29,7 +29,7 @@ FORMAT = "mobmrp-study"
 VERSION = 1
 _SCENARIOS = {"population": Population, "selection": Selection, "operator": Operator}
 _PLAIN_STUDY = ("period", "interval", "trip_settings", "title", "simulated")
-_PLAIN_INPUTS = ("labels", "names", "no_geometric", "sources", "roles")
+_PLAIN_INPUTS = ("labels", "names", "no_geometric", "sources", "reading")
 
 
 def save_study(study: Study, path: str | PathLike[str]) -> None:

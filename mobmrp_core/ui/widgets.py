@@ -14,7 +14,7 @@ import streamlit as st
 from pandas.api.types import is_float_dtype
 
 from mobmrp_core.figures.choropleth import LAYER, Choropleth
-from mobmrp_core.figures.wording import decimals, level_name
+from mobmrp_core.figures.wording import column_decimals, column_title, level_name
 from mobmrp_core.mrp.cache import Fitter, cached_fit
 from mobmrp_core.mrp.model import Model, Specification, specify
 from mobmrp_core.mrp.posterior import Fit
@@ -22,8 +22,6 @@ from mobmrp_core.mrp.result import Result
 from mobmrp_core.publish.tables import csv_bytes
 from mobmrp_core.ui import session, worker
 from mobmrp_core.ui.text import markdown
-
-COUNTS = ("users", "population", "people", "ess_bulk", "ess_tail")
 
 
 def lead(title: str, finding: str, note: str = "", simulated: bool | None = None) -> None:
@@ -59,10 +57,11 @@ def choice(label: str, options: Sequence[Any], key: str, names: Callable[[Any], 
     """A row of buttons, one of them always on. It is not drawn when there is nothing to choose."""
     if len(options) < 2:
         return options[0]
+    if st.session_state.get(key) not in options:
+        st.session_state[key] = options[0]
     return st.segmented_control(
         label,
         options,
-        default=options[0],
         required=True,
         format_func=lambda option: markdown(names(option)),
         key=key,
@@ -108,18 +107,21 @@ def table(
     """A table with sensible digits, and a button that downloads all of it as `name`.csv."""
     config = {}
     for column, values in data.items():
-        title = (titles or {}).get(column, level_name(column.replace("_", " ")))
+        title = (titles or {}).get(column) or column_title(column)
         config[column] = st.column_config.Column(title)
         if is_float_dtype(values):
-            digits = 0 if column in COUNTS else min(decimals(values.abs().quantile(0.75)), 4)
-            style = "%.1f%%" if column in percents else f"%,.{digits}f"
+            style = f"%,.{column_decimals(data, column)}f"
+            if column in percents:
+                style = "%.1f%%" if values.abs().median() > 0.01 else "%.2f%%"
             config[column] = st.column_config.NumberColumn(title, format=style)
     shown = data.drop(columns=list(hide)).assign(**{column: 100 * data[column] for column in percents})
     st.dataframe(shown, hide_index=True, column_config=config, placeholder="–")
     download("Download CSV", lambda: csv_bytes(data), f"{name}.csv", simulated, type="tertiary")
 
 
-def download(label: str, content: Callable[[], bytes], name: str, simulated: bool | None = None, **style: Any) -> None:
+def download(
+    label: str, content: Callable[[], bytes] | bytes, name: str, simulated: bool | None = None, **style: Any
+) -> None:
     """`content` is called on the click, outside the page's run: it cannot use Streamlit or the session."""
     prefix = "simulated_" * (session.study().simulated if simulated is None else simulated)
     style = {"icon": ":material/download:", "key": f"download {name}", "on_click": "ignore"} | style
@@ -131,7 +133,7 @@ def progress(text: str) -> Iterator[Callable[[float], object]]:
     """A bar that takes the share done, and goes away afterwards."""
     bar = st.empty()
     try:
-        yield lambda done: bar.progress(min(done, 1.0), markdown(text))
+        yield lambda done: bar.progress(min(round(done, 2), 1.0), markdown(text))
     finally:
         bar.empty()
 

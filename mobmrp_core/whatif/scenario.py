@@ -26,12 +26,14 @@ class Selection:
     """Non-customers move `gap` more than customers like them (0.1 is 10%), everywhere or `among` one kind of person.
 
     customer_share: the operator's share of the population, if the data holds only some of its customers.
+    threshold: the finding is which side of this the overall figure is on; by default, of the naive figure.
     """
 
     name: str
     gap: float
     among: dict[str, str] = field(default_factory=dict)
     customer_share: float | None = None
+    threshold: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

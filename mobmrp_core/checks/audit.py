@@ -1,0 +1,194 @@
+"""Who is missing from the operator's data (sections 3 and 4.4 of the paper), for the result's period."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc, stdtr
+
+from mobmrp_core.checks.verdict import Verdict
+from mobmrp_core.figures.wording import percent
+from mobmrp_core.inputs.checked import PERSON_KEYS
+from mobmrp_core.mrp.cells import people
+from mobmrp_core.mrp.domains import domain_labels
+from mobmrp_core.mrp.fit import approximate_fit
+from mobmrp_core.mrp.model import RESPONSES, Model, specify
+from mobmrp_core.mrp.periods import select
+from mobmrp_core.mrp.result import Result
+
+QUANTILES = {"p10": 0.1, "p25": 0.25, "median": 0.5, "p75": 0.75, "p90": 0.9}
+
+
+@dataclass(frozen=True, eq=False)
+class CoverageRegression:
+    """Eq. 5: a place's log penetration on its groups' shares. The first group is the reference."""
+
+    coefficients: pd.DataFrame  # term, coefficient, se, t, p
+    r_squared: float
+    f: float
+    p: float
+    level: str
+    places: int
+    left_out: int  # populated places with no users, whose penetration has no logarithm
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        return pd.DataFrame([{name: value for name, value in vars(self).items() if name != "coefficients"}])
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """Every table has been through disclosure control, and counts people rather than person-periods."""
+
+    composition: pd.DataFrame  # table 1 at every level: users, population, their shares, penetration
+    mix_by_place: pd.DataFrame  # figure 1: each group's share of a place's users and of its population
+    distribution: pd.DataFrame  # figure 2: quantiles of the cells' values, weighted by users
+    regression: CoverageRegression | None
+    verdicts: tuple[Verdict, ...]
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = {"composition": self.composition, "mix_by_place": self.mix_by_place, "distribution": self.distribution}
+        if self.regression:
+            tables |= {"coverage_regression": self.regression.coefficients, "coverage_test": self.regression.summary}
+        return tables
+
+
+def audit(result: Result) -> Audit:
+    sample = select(result.inputs.cells, result.period)
+    sample = sample.assign(people=people(sample))
+    level = "subarea" if "subarea" in sample and "subarea" in result.inputs.frame else "area"
+    table, regression = composition(result), coverage_regression(result, sample, level)
+    verdicts = (_representation(table), _geography_advice(result, regression))
+    mix = pd.concat([_mix_by_place(result, sample, each) for each in dict.fromkeys(["area", level])], ignore_index=True)
+    return Audit(table, mix, _distribution(result, sample), regression, verdicts)
+
+
+def composition(result: Result) -> pd.DataFrame:
+    table = result.published[["level", "key", "name", "users", "population", "flag"]]
+    table = table[table["users"].notna() | (table["flag"] == "confidential")]
+    return table.assign(
+        sample_share=table["users"] / table["users"].iloc[0],
+        census_share=table["population"] / table["population"].iloc[0],
+        penetration=table["users"] / table["population"].replace(0, np.nan),
+        flag=table.pop("flag").where(lambda flag: flag.isin(["confidential", "model-only", "no-population"]), ""),
+    ).reset_index(drop=True)
+
+
+def _by_place_and_group(table: pd.DataFrame, level: str, count: str) -> pd.DataFrame:
+    counts = table.pivot_table(count, level, "group", aggfunc="sum", fill_value=0)
+    counts = counts.set_axis(counts.index.astype(str)).set_axis(counts.columns.astype(str), axis=1)
+    return counts[counts.sum(axis=1) > 0]
+
+
+def _mix_by_place(result: Result, sample: pd.DataFrame, level: str) -> pd.DataFrame:
+    inputs = result.inputs
+    if "group" not in sample or "group" not in inputs.frame:
+        return pd.DataFrame(columns=["level", "key", "name", "group", "census_share", "sample_share"])
+    census, seen = _by_place_and_group(inputs.frame, level, "population"), _by_place_and_group(sample, level, "people")
+    seen = seen.reindex(columns=census.columns.union(seen.columns), fill_value=0)
+    shares = {"census_share": census, "sample_share": seen}
+    table = pd.concat({name: x.div(x.sum(axis=1), axis=0).stack() for name, x in shares.items()}, axis=1, join="inner")
+    places, groups = (table.index.get_level_values(position) for position in (0, 1))
+    hidden = table.index.isin(list(result.protection.withheld([level, "group"])))
+    hidden |= places.isin([place for (place,) in result.protection.withheld([level])])
+    return pd.DataFrame(
+        {"level": level}
+        | domain_labels(inputs, [level], [(place,) for place in places])
+        | {"group": groups.map(inputs.labels["group"]), "census_share": table["census_share"].to_numpy()}
+        | {"sample_share": table["sample_share"].mask(hidden).to_numpy()}
+    )
+
+
+def _distribution(result: Result, sample: pd.DataFrame) -> pd.DataFrame:
+    """Each quantile is the mean of a tenth of the users around it, so that none is one small cell's value."""
+    key = next((key for key in PERSON_KEYS if key in sample), None)
+    hidden = result.protection.withheld([key] if key else [])
+    rows = []
+    for label, cells in sample.groupby(key) if key else [("", sample)]:
+        level = (label,) if key else ()
+        if level in hidden or cells["people"].sum() < 10 * result.rules.min_people:
+            continue
+        cells = cells.sort_values(RESPONSES[result.target])
+        weights = cells["users"] / cells["users"].sum()
+        steps, totals = (np.r_[0, np.cumsum(x)] for x in (weights, weights * cells[RESPONSES[result.target]]))
+        means = np.array([np.diff(np.interp([q - 0.05, q + 0.05], steps, totals))[0] / 0.1 for q in QUANTILES.values()])
+        name = domain_labels(result.inputs, [key] if key else [], [level])["name"][0]
+        rows.append([name, *(means if result.target == "mean" else np.exp(means))])
+    return pd.DataFrame(rows, columns=["name", *QUANTILES])
+
+
+def coverage_regression(result: Result, sample: pd.DataFrame, level: str) -> CoverageRegression | None:
+    """None when the frame has no groups, or too few places differ in their mix. The data needs no groups."""
+    inputs = result.inputs
+    if "group" not in inputs.frame:
+        return None
+    census = _by_place_and_group(inputs.frame, level, "population")
+    population = census.sum(axis=1)
+    users = sample.groupby(level)["people"].sum().rename(str).reindex(census.index)
+    seen = users.notna()
+    y = np.log(users / population)[seen].to_numpy()
+    shares = census.div(population, axis=0)[seen].iloc[:, 1:]
+    x = np.column_stack([np.ones(len(y)), shares])
+    terms, freedom = shares.shape[1], len(y) - x.shape[1]
+    if not terms or freedom < 5 or np.linalg.matrix_rank(x, rtol=1e-5) < x.shape[1] or np.ptp(y) < 1e-9:
+        return None
+    inverse = np.linalg.pinv(x)
+    coefficients = inverse @ y
+    unexplained, total = ((y - x @ coefficients) ** 2).sum(), ((y - y.mean()) ** 2).sum()
+    se = np.sqrt(unexplained / freedom * (inverse**2).sum(1))
+    t, f = coefficients / se, (total - unexplained) / terms / (unexplained / freedom)
+    names = ["intercept", *shares.columns.map(inputs.labels["group"])]
+    table = pd.DataFrame(
+        {"term": names, "coefficient": coefficients, "se": se, "t": t, "p": 2 * stdtr(freedom, -abs(t))}
+    )
+    return CoverageRegression(
+        table, 1 - unexplained / total, f, fdtrc(terms, freedom, f), level, len(y), int((~seen).sum())
+    )
+
+
+def _representation(table: pd.DataFrame) -> Verdict:
+    title = "Who is missing"
+    for level, kind in (("group", "group "), ("gender", ""), ("area", "")):
+        rows = table[(table["level"] == level) & (table["penetration"] > 0)].sort_values("penetration")
+        if len(rows) > 1:
+            low, high = rows.iloc[0], rows.iloc[-1]
+            ratio = high.penetration / low.penetration
+            if ratio < 1.1:
+                return Verdict(title, True, f"The operator reaches every {level} about equally.")
+            return Verdict(
+                title,
+                False,
+                f"The operator sees too little of {kind}{low['name']}: {percent(low.sample_share)} of its users "
+                f"against {percent(low.census_share)} of the population. "
+                f"It reaches {kind}{high['name']} {ratio:.1f} times as well.",
+            )
+    return Verdict(title, False, "There are too few users to compare their mix with the census.")
+
+
+def _geography_advice(result: Result, regression: CoverageRegression | None) -> Verdict:
+    """Eq. 5 says whether correcting by place can help. Where the fit has groups, the two models are also compared."""
+    evidence = "The test of penetration needs a frame with groups, and several places that differ in their mix."
+    helps = False
+    if regression:
+        helps = regression.p < 0.05 and regression.r_squared >= 0.1
+        evidence = (
+            f"The mix of groups explains {regression.r_squared:.0%} of how penetration varies between "
+            f"{regression.level}s, so correcting by place removes {'some' if helps else 'little'} of any bias by group."
+        )
+    answer = "Probably, for overall and area figures." if helps else "Do not count on it."
+    if set(result.fit.factors) & set(PERSON_KEYS):
+        overall = result.published.iloc[0]
+        plain = approximate_fit(specify(result.inputs, Model("geography", result.target)))
+        estimate = replace(result, fit=plain).domains("overall").estimate[0]
+        helps = overall.lower <= estimate <= overall.upper
+        answer = (
+            f"{'For the overall figure, yes' if helps else 'No'}: geography-only MRP lands "
+            f"{percent(abs(estimate / overall.estimate - 1))} from this model, "
+            f"{'inside' if helps else 'outside'} its interval."
+        )
+    return Verdict(
+        "Is geography enough?", bool(helps), f"{answer} {evidence} Figures by group always need the full model."
+    )

@@ -1,0 +1,39 @@
+"""How well the chains mixed, parameter by parameter (section 5.1)."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from mobmrp_core.checks.verdict import Verdict
+from mobmrp_core.figures.wording import convergence_finding
+from mobmrp_core.mrp.convergence import convergence_table, failures
+from mobmrp_core.mrp.effects import contrasts
+from mobmrp_core.mrp.result import Result
+
+
+def parameter_draws(result: Result) -> dict[str, np.ndarray]:
+    """The variances, the intercept, the fixed effects and the area effects."""
+    fit, spelt = result.fit, result.inputs.labels["area"]
+    draws = fit.variances | {"intercept": fit.components[0].coefficients[0]}
+    draws |= {f"{term} {label}": values for term, label, _, values in contrasts(result.inputs, fit)}
+    for part in fit.components:
+        if part.name == "area" and part.sd is not None:
+            draws |= {f"area {spelt[area]}": values for (area,), values in zip(part.levels, part.effects, strict=True)}
+    return draws
+
+
+def all_diagnostics(result: Result) -> pd.DataFrame:
+    """A fit is judged on its variances and intercept, since the rest are exact draws given those. This has them all."""
+    return convergence_table(parameter_draws(result), result.fit.chains)
+
+
+def chain_verdict(result: Result) -> Verdict:
+    passed = not failures(result.fit.convergence, result.fit.divergences)
+    return Verdict("Did the sampler converge?", passed, convergence_finding(result))
+
+
+def rank_counts(draws: np.ndarray, chains: int, bins: int = 20) -> np.ndarray:
+    """(chains, bins): each chain's draws by their rank among all. Chains that mix are flat."""
+    ranks = draws.argsort().argsort().reshape(chains, -1) * bins // len(draws)
+    return np.array([np.bincount(chain, minlength=bins) for chain in ranks])

@@ -1,0 +1,107 @@
+"""Simulate cells from a fit, and see whether the real ones look like them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from mobmrp_core.checks.verdict import Verdict
+from mobmrp_core.mrp.cells import Grouping, people, unit_keys
+from mobmrp_core.mrp.model import Specification
+from mobmrp_core.mrp.posterior import Fit
+from mobmrp_core.mrp.result import Result
+
+REPLICATES = 200
+# How far under its nominal rate an interval may fall and still pass, as 88% does for 94%.
+COVERAGE_SLACK = 0.06
+
+
+def replicates(spec: Specification, fit: Fit, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """New values for the cells of `spec`, residual noise included, in blocks: (cells, some replicates)."""
+    units = Grouping(spec.cells, unit_keys(spec.cells))
+    draws, start = fit.thinned(count), 0
+    sigma, rho = fit.noise(draws)
+    for log_means in fit.log_means(spec.cells, draws):
+        block = slice(start, start := start + log_means.shape[1])
+        shared = np.outer(units.sum() / units.sum(spec.weights), sigma[block] ** 2 * rho[block])
+        own = np.outer(1 / spec.weights, sigma[block] ** 2 * (1 - rho[block]))
+        if "rho" not in fit.variances:
+            yield add_noise(log_means, own, fit.target, rng)
+        elif fit.target == "mean":
+            habit = add_noise(0.0, shared, "mean", rng)[units.index]
+            yield habit * add_noise(log_means, own / (1 + shared[units.index]), "mean", rng)
+        else:
+            yield add_noise(log_means + add_noise(0.0, shared, fit.target, rng)[units.index], own, fit.target, rng)
+
+
+def add_noise(log_means: np.ndarray | float, variance: np.ndarray, target: str, rng: np.random.Generator) -> np.ndarray:
+    """A cell's `mean_log` is normal. For its `mean` the model fixes two moments only; a gamma keeps it positive."""
+    if target == "geometric":
+        return log_means + np.sqrt(variance) * rng.standard_normal(variance.shape)
+    factor = rng.gamma(1 / variance, variance)
+    return np.exp(log_means) * np.where(factor < 0.005, 0, factor)  # a gamma has no true zeros, and people do
+
+
+class Ranks:
+    """Where observed values fall among replicates that arrive in blocks."""
+
+    def __init__(self, observed: np.ndarray) -> None:
+        self.observed, self.count = observed, 0
+        self._sums = np.zeros((4, len(observed)))
+
+    def add(self, block: np.ndarray) -> None:
+        gaps = block - self.observed[:, None]
+        self._sums += [(gaps < 0).sum(1), (gaps > 0).sum(1), gaps.sum(1), (gaps**2).sum(1)]
+        self.count += block.shape[1]
+
+    def covered(self, interval: float) -> np.ndarray:
+        """Whether each is inside the central predictive interval."""
+        return self._sums[:2].max(0) <= self.count * (1 + interval) / 2
+
+    @property
+    def error(self) -> np.ndarray:
+        """The predictive mean less the observed value."""
+        return self._sums[2] / self.count
+
+    @property
+    def log_score(self) -> np.ndarray:
+        """The log density of each under a normal with the replicates' mean and variance."""
+        variance = self._sums[3] / self.count - self.error**2
+        return -(np.log(2 * np.pi * variance) + self.error**2 / variance) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class PredictiveCheck:
+    histogram: pd.DataFrame  # from, to, and the share of cells: observed, simulated, lower, upper
+    by_size: pd.DataFrame  # users, cells, and the coverage of their predictive intervals
+    verdict: Verdict
+
+
+def predictive_check(result: Result) -> PredictiveCheck:
+    """Figures that rest on too few people are withheld."""
+    spec, interval = result.specification, result.interval
+    ranks, persons = Ranks(spec.values), people(spec.cells)
+    counts: list[np.ndarray] = []
+    for block in replicates(spec, result.fit, REPLICATES, np.random.default_rng(result.fit.seed)):
+        if not counts:  # the edges come from simulated cells, so they give no real one away
+            edges = np.histogram_bin_edges(block, 24, tuple(np.quantile(block, [0.002, 0.99])))
+        ranks.add(block)
+        counts += [np.histogram(column, edges)[0] / len(column) for column in block.T]
+    lower, middle, upper = np.quantile(counts, [(1 - interval) / 2, 0.5, (1 + interval) / 2], axis=0)
+    observed = np.histogram(spec.values, edges)[0] / len(persons)
+    observed[result.rules.too_few(np.histogram(spec.values, edges, weights=persons)[0])] = np.nan
+    columns = {"from": edges[:-1], "to": edges[1:], "observed": observed, "simulated": middle}
+    histogram = pd.DataFrame(columns | {"lower": lower, "upper": upper})
+
+    covered = ranks.covered(interval)
+    sizes = pd.cut(spec.cells["users"], [0, 2, 9, 49, np.inf], labels=["1 to 2", "3 to 9", "10 to 49", "50 or more"])
+    by_size = pd.Series(covered).groupby(sizes.array).agg(cells="size", coverage="mean").rename_axis("users a cell")
+    passed = covered.mean() >= interval - COVERAGE_SLACK
+    text = (
+        f"{'Yes' if passed else 'Not well'}: {covered.mean():.0%} of the cells fall inside the {interval:.0%} range of "
+        f"cells simulated from the model.{'' if passed else ' Intervals may be too narrow; try adding terms.'}"
+    )
+    return PredictiveCheck(histogram, by_size.reset_index(), Verdict("Does it reproduce the data?", passed, text))

@@ -1,0 +1,84 @@
+"""All the checks on a fit, together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from mobmrp_core.checks.chains import chain_verdict
+from mobmrp_core.checks.cross_validation import FOLDS, CrossValidation, Recommendation, cross_validate, recommend
+from mobmrp_core.checks.loo import LooComparison, compare_loo
+from mobmrp_core.checks.predictive import PredictiveCheck, predictive_check
+from mobmrp_core.checks.residuals import Residuals, residuals
+from mobmrp_core.checks.sensitivity import Sensitivity, sensitivity
+from mobmrp_core.checks.verdict import Verdict
+from mobmrp_core.mrp.cache import Fitter, cached_fit
+from mobmrp_core.mrp.model import Model, Specification
+from mobmrp_core.mrp.posterior import Fit
+from mobmrp_core.mrp.result import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """The last four need refits, and are None after `quick_checks`."""
+
+    chains: Verdict
+    predictive: PredictiveCheck
+    residuals: Residuals
+    loo: LooComparison | None = None
+    cross_validation: CrossValidation | None = None
+    sensitivity: Sensitivity | None = None
+    recommendation: Recommendation | None = None
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        checks = (self.predictive, self.residuals, self.cross_validation, self.loo, self.recommendation)
+        verdicts = [self.chains, *(check.verdict for check in checks if check)]
+        return verdicts + list(self.sensitivity.verdicts if self.sensitivity else ())
+
+    @property
+    def headline(self) -> str:
+        failed = sum(not verdict.passed for verdict in self.verdicts)
+        checks = f"{len(self.verdicts)} {'checks' if self.loo else 'quick checks'}"
+        if not failed:
+            return f"The model passes all {checks}."
+        return f"The model passes {len(self.verdicts) - failed} of {checks}; {failed} need{'s' * (failed == 1)} a look."
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        refitted = {"loo": self.loo, "cross_validation": self.cross_validation, "sensitivity": self.sensitivity}
+        return {
+            "verdicts": pd.DataFrame(self.verdicts),
+            "predictive_check": self.predictive.by_size,
+            "residuals": self.residuals.places,
+        } | {name: check.table for name, check in refitted.items() if check}
+
+
+def quick_checks(result: Result) -> Validation:
+    """The checks that need no refit."""
+    return Validation(chain_verdict(result), predictive_check(result), residuals(result))
+
+
+def validate(
+    result: Result,
+    others: Sequence[Model] = (),
+    fitter: Fitter | None = None,
+    progress: Callable[[float], object] = lambda _: None,
+) -> Validation:
+    """Every check. `others` are further models for the leave-one-out comparison."""
+    done, expected = 0, FOLDS + len(others) + 7
+
+    def fit(spec: Specification) -> Fit:
+        nonlocal done
+        progress((done := done + 1) / expected)
+        return cached_fit(spec, fitter)
+
+    return replace(
+        quick_checks(result),
+        loo=compare_loo(result, others, fit),
+        cross_validation=cross_validate(result.specification, fit, result.interval),
+        sensitivity=sensitivity(result, fit),
+        recommendation=recommend(result.inputs, result.target, result.model.name),
+    )

@@ -1,0 +1,40 @@
+"""A study as one file to hand on, in the format that its name asks for."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+
+from mobmrp_core.checks import validation
+from mobmrp_core.errors import InputError
+from mobmrp_core.publish.contents import Contents
+from mobmrp_core.publish.geo import geojson_bytes, geopackage_bytes
+from mobmrp_core.publish.netcdf import netcdf_bytes
+from mobmrp_core.publish.report import report_html
+from mobmrp_core.publish.tables import workbook_bytes
+from mobmrp_core.storage import write_file
+from mobmrp_core.study.study import Study
+
+
+def export(study: Study, path: str | PathLike[str], validate: bool = False, level: str = "area") -> None:
+    """.html is the report and .xlsx the workbook; both have the quick checks, or all of them with `validate`.
+
+    .geojson and .gpkg have one `level`'s estimates on its boundaries, and .nc is the posterior for ArviZ.
+    """
+    path, result = Path(path), study.result
+
+    def contents() -> Contents:
+        return Contents(
+            study, validation.validate(result, list(study.fits)) if validate else validation.quick_checks(result)
+        )
+
+    formats = {
+        ".html": lambda: report_html(contents()).encode(),
+        ".xlsx": lambda: workbook_bytes(contents().tables),
+        ".geojson": lambda: geojson_bytes(result, level),
+        ".gpkg": lambda: geopackage_bytes(result, level),
+        ".nc": lambda: netcdf_bytes(result),
+    }
+    if path.suffix.lower() not in formats:
+        raise InputError(f"{path} names no known format. End it in one of: {', '.join(formats)}.")
+    write_file(path, formats[path.suffix.lower()]())

@@ -1,0 +1,45 @@
+"""The visitor's checks on a fit, made once for the pages that show or publish them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+import streamlit as st
+
+from mobmrp_core.checks.validation import Validation, quick_checks, validate
+from mobmrp_core.checks.verdict import Verdict
+from mobmrp_core.mrp.result import Result
+from mobmrp_core.ui import session, widgets
+from mobmrp_core.ui.text import markdown
+
+
+def validation(result: Result) -> Validation:
+    """All the checks if they have been run, or else the quick ones."""
+    return session.recalled("validation", result) or session.remembered("quick", result, lambda: quick_checks(result))
+
+
+def offer_all_checks(result: Result, look: Literal["primary", "secondary"] = "primary") -> None:
+    if session.recalled("validation", result):
+        return
+    hint = "Refits the model about ten times: cross-validation, other terms, other weights and other priors."
+    if st.button("Run all checks", type=look, icon=":material/play_arrow:", help=hint):
+        with widgets.progress("Checking…") as report:
+            others, fitter = list(session.study().fits), widgets.fitter("Refitting…")
+            session.remembered("validation", result, lambda: validate(result, others, fitter, report))
+        st.rerun()
+
+
+def show_verdict(verdict: Verdict, titled: bool = True) -> None:
+    mark = ":green[:material/check_circle:]" if verdict.passed else ":orange[:material/warning:]"
+    title = f"**{markdown(verdict.title)}**  \n" * titled
+    st.container(border=True, height="stretch" if titled else "content").markdown(
+        f"{mark} {title}{markdown(verdict.text)}"
+    )
+
+
+def show_verdicts(verdicts: Sequence[Verdict]) -> None:
+    for start in range(0, len(verdicts), 3):
+        for column, verdict in zip(st.columns(3), verdicts[start : start + 3], strict=False):
+            with column:
+                show_verdict(verdict)

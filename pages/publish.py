@@ -1,0 +1,32 @@
+"""Files for stakeholders, the rules that protect them, and the analyst's own study."""
+
+import streamlit as st
+
+from mobmrp_core.ui import publishing, session, widgets
+
+study = session.study()
+if study.model is None:
+    widgets.lead("Publish", "Fit a model to get a report.")
+else:
+    withheld, total = (study.result.published["flag"] == "confidential").sum(), len(study.result.published)
+    finding = (
+        f"Ready to hand over. Observed figures are withheld in {withheld:,} of {total:,} rows, to protect few people."
+    )
+    widgets.lead(
+        "Publish", finding if study.rules.min_people > 1 else "Disclosure control is off: nothing is withheld."
+    )
+    publishing.downloads(study)
+    with st.expander("Title, disclosure control and precision flags"):
+        publishing.settings(study)
+
+widgets.section("Your working copy")
+left, right = st.columns(2, gap="large")
+with left:
+    publishing.study_download(study)
+    st.caption(
+        "**Not for publication.** It is the analyst's working copy: it holds every cell, however few its people, "
+        "with the fits, scenarios and trip tables. It reopens with no refit."
+    )
+with right:
+    publishing.study_upload()
+publishing.stored_work()

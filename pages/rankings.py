@@ -1,0 +1,47 @@
+"""Who is really ahead: ranks with their uncertainty, and the chance of exceeding a rival or a threshold."""
+
+import streamlit as st
+
+from mobmrp_core.figures import maps, whatif, wording
+from mobmrp_core.ui import session, widgets
+from mobmrp_core.whatif.probabilities import exceedance, ranks
+
+SHOWN = 25
+
+result = widgets.require_result()
+head, unit = st.container(), result.inputs.metric.unit
+level = widgets.choice(
+    "Among", ["area", *(name for name in result.levels if name not in ("area", "overall"))], "ranked"
+)
+ranked = session.remembered("ranks", (result, level), lambda: ranks(result, level))
+top = ranked.loc[ranked["highest"].idxmax()]
+with head:
+    finding = (
+        f"{top['name']} is the likeliest to have the highest {wording.quantity(result)}: {wording.chance(top.highest)}."
+    )
+    widgets.lead("Rankings", finding, wording.context(result))
+
+left, right = st.columns(2, gap="large")
+with left:
+    widgets.section(
+        "Ranks", "Where the bars overlap, the order is not settled." + f" The top {SHOWN}." * (len(ranked) > SHOWN)
+    )
+    widgets.plot(whatif.rank_intervals(ranked.head(SHOWN)))
+with right:
+    widgets.section("The chance of being higher")
+    names = dict(zip(ranked["key"], ranked["name"], strict=True))
+    with st.container(horizontal=True):
+        rival = st.selectbox("Than", names, None, names.__getitem__, placeholder="A fixed value", width=230)
+        start = float(f"{result.published['estimate'].iloc[0]:.3g}")
+        value = st.number_input("Value", value=start, format="%g", disabled=rival is not None, width=150)
+    chances = exceedance(result, level, value if rival is None else rival)
+    title = f"Chance of exceeding {wording.number(value, unit) if rival is None else names[rival]}"
+    if level in maps.mapped_levels(result.inputs):
+        choropleth = maps.value_map(
+            result.inputs, level, chances, 100 * chances["probability"], title, "%", signed=False
+        )
+        widgets.show_map(choropleth, f"chances {level}")
+
+table = ranked.merge(chances[["key", "probability"]], "left")
+titles = {"highest": "Chance of being highest", "probability": title}
+widgets.table(table, f"ranks_by_{level}", hide=["level", "key"], titles=titles, percents=list(titles))

@@ -1,0 +1,67 @@
+"""Whether the model holds: the verdicts, then the evidence."""
+
+import streamlit as st
+
+from mobmrp_core.checks.chains import all_diagnostics, parameter_draws
+from mobmrp_core.figures import checks, wording
+from mobmrp_core.publish.netcdf import netcdf_bytes
+from mobmrp_core.ui import checking, session, widgets
+
+result = widgets.require_result()
+found = checking.validation(result)
+widgets.lead("Validation", found.headline, wording.context(result))
+checking.offer_all_checks(result)
+checking.show_verdicts(found.verdicts)
+
+topics = ["Fit to the data", "Sampler"] + ["Cross-validation", "Other terms", "Weights and priors"] * bool(found.loo)
+topic = widgets.choice("**The evidence**", topics, "evidence", str)
+
+if topic == "Fit to the data":
+    left, right = st.columns(2, gap="large")
+    with left:
+        st.markdown("**Observed and simulated cells**")
+        widgets.plot(checks.predictive(result, found.predictive.histogram))
+        widgets.table(found.predictive.by_size, "predictive_check", percents=["coverage"])
+    with right:
+        if found.residuals.level in result.inputs.shapes:
+            widgets.show_map(checks.residual_map(result, found.residuals), "residuals")
+        with st.expander("Residuals as a table"):
+            widgets.table(found.residuals.places, "residuals", hide=["level"], percents=["residual"])
+
+if topic == "Sampler":
+    draws = session.remembered("draws", result.fit, lambda: parameter_draws(result))
+    name = st.selectbox("Parameter", draws, width=320)
+    left, right = st.columns(2, gap="large")
+    with left:
+        widgets.plot(checks.rank_plot(draws[name], result.fit.chains))
+    with right:
+        widgets.plot(checks.trace_plot(draws[name], result.fit.chains))
+    st.caption(
+        "Chains that agree give flat, overlapping lines. Sigma is one person's noise, rho its correlation between "
+        "periods, and sd(area) the spread between areas, all on the log scale."
+    )
+    every = st.toggle("Every parameter")
+    table = (
+        session.remembered("diagnostics", result.fit, lambda: all_diagnostics(result)) if every else result.diagnostics
+    )
+    widgets.table(table, "diagnostics")
+    widgets.download("The posterior, as NetCDF for ArviZ", lambda: netcdf_bytes(result), "posterior.nc")
+
+if topic == "Cross-validation" and found.cross_validation:
+    scale = "the metric's unit" if result.target == "mean" else "log units"
+    st.caption(
+        f"A fifth of the areas is hidden at a time and predicted from the rest. RMSE is in {scale}. Coverage is of "
+        "predictive intervals, which include the hidden cells' own noise."
+    )
+    widgets.table(found.cross_validation.table, "cross_validation", percents=["coverage"])
+
+if topic == "Other terms" and found.loo:
+    st.caption(
+        "Leave-one-out cross-validation (PSIS-LOO) on the same cells. A Pareto k over 0.7 marks a doubtful cell."
+    )
+    widgets.plot(checks.loo_differences(found.loo.table))
+    widgets.table(found.loo.table, "loo")
+
+if topic == "Weights and priors" and found.sensitivity:
+    st.caption("The same model with one choice changed. Changes in effects are on the log scale.")
+    widgets.table(found.sensitivity.table, "sensitivity", percents=["overall_change", "largest_area_change"])

@@ -1,0 +1,71 @@
+"""Named scenarios beside the baseline."""
+
+from functools import partial
+
+import streamlit as st
+
+from mobmrp_core.errors import InputError
+from mobmrp_core.figures import whatif, wording
+from mobmrp_core.ui import scenarios, session, widgets
+from mobmrp_core.ui.text import markdown
+from mobmrp_core.whatif.operator import accuracy_by_size
+from mobmrp_core.whatif.scenario import Operator
+
+NEW = "＋ New scenario"
+
+result = widgets.require_result()
+named = {scenario.name: scenario for scenario in session.study().scenarios}
+head = st.container()
+if added := st.session_state.pop("new scenario", None):
+    st.session_state["scenario"] = added
+name = widgets.choice("Scenario", [*named, NEW], "scenario", str)
+if name not in named:
+    with head:
+        widgets.lead(
+            "What if",
+            "Try another population, another operator, or a bias that the census cannot see.",
+            wording.context(result),
+        )
+    scenarios.new_scenario(result)
+    st.stop()
+
+scenario = named[name]
+try:
+    outcome = scenarios.outcome(result, scenario)
+except InputError:
+    st.button("Delete this scenario", icon=":material/delete:", on_click=scenarios.remove, args=[name])
+    raise
+with head:
+    widgets.lead("What if", outcome.finding, wording.context(result))
+st.markdown(markdown(wording.describe_scenario(scenario)))
+for note in outcome.notes:
+    st.info(markdown(note), icon=":material/info:")
+
+left, right = st.columns(2, gap="large")
+with right:
+    widgets.plot(whatif.beside_baseline(result, outcome))
+with left:
+    if result.inputs.shapes:
+        estimators = list(outcome.table["estimator"].unique()) if isinstance(scenario, Operator) else [""]
+        estimator = widgets.choice("Estimator on the map", estimators, "mapped estimator", str)
+        widgets.show_map(whatif.difference_map(result, outcome, estimator), "difference")
+
+if isinstance(scenario, Operator) and outcome.accuracy is not None:
+    left, right = st.columns(2, gap="large")
+    with left:
+        widgets.section("Errors by level", f"Over {scenario.runs} simulated operators, in per cent of the truth.")
+        widgets.table(outcome.accuracy, "operator_accuracy", percents=["bias", "rmse"], simulated=True)
+    with right:
+        widgets.section("How many users do we need?")
+        if session.recalled("sizes", (result, scenario)) is not None or st.button("Simulate five sizes"):
+            with widgets.progress("Simulating operators…") as report:
+                sizes = session.remembered(
+                    "sizes", (result, scenario), partial(accuracy_by_size, result, scenario, report)
+                )
+            widgets.plot(
+                whatif.error_by_size(sizes, widgets.choice("For", list(sizes["level"].unique()), "size level"))
+            )
+else:
+    widgets.section("Every domain", "Differences come from paired draws, so they are surer than either figure.")
+    widgets.table(outcome.table, "scenario", hide=["key"], titles={"estimate": "Scenario"})
+st.button("Delete this scenario", icon=":material/delete:", on_click=scenarios.remove, args=[name])
