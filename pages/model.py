@@ -38,7 +38,6 @@ with left:
         MODELS.get,
         captions=[MODEL_NOTES[name] for name in names],
     )
-    advice = st.container()
     targets = [target for target in TARGET_NOTES if target == "geometric" or "mean" in inputs.cells]
     target = st.radio(
         "**What to estimate**",
@@ -51,6 +50,7 @@ with left:
     if st.button("Fit the model", type="primary", icon=":material/play_arrow:"):
         widgets.fit_into_study(model)
         st.rerun()
+    advice = st.container()
     if shown:
         st.success(markdown(wording.convergence_finding(study.result)), icon=":material/check:")
         st.page_link("pages/maps.py", label="See the maps", icon=":material/arrow_forward:")

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from mobmrp_core.inputs.checked import PERSON_KEYS
 from mobmrp_core.inputs.labels import listing
 from mobmrp_core.mrp.periods import describe_period
 from mobmrp_core.mrp.result import Result
@@ -185,7 +186,10 @@ def effects_finding(result: Result) -> str:
     size, direction = percent(abs(math.expm1(row["mean"]))), "higher" if row["mean"] > 0 else "lower"
     kind = f"{row.term} " * (row.term != "gender")
     metric = result.inputs.metric.name
-    return f"Within an area, {metric} is {size} {direction} for {kind}{row.label} than for {row.reference}."
+    # With an interaction, each effect is the one at the other factor's first label.
+    crossed = result.effects.query("term == 'group:gender'")["reference"].str.split(" × ", regex=False)
+    among = f", among {crossed.iloc[0][row.term == 'group']}" if len(crossed) and row.term in PERSON_KEYS else ""
+    return f"Within an area{among}, {metric} is {size} {direction} for {kind}{row.label} than for {row.reference}."
 
 
 def convergence_finding(result: Result) -> str:

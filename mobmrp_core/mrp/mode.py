@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 
-from mobmrp_core.errors import FitError
+from mobmrp_core.errors import FitError, InputError, MobmrpError
 from mobmrp_core.mrp import collapsed
 from mobmrp_core.mrp.collapsed import Moments, Prior
 from mobmrp_core.mrp.design import Design
@@ -45,7 +45,7 @@ def find_mode(design: Design) -> Mode:
         previous, theta = theta, _best_variances(theta, moments, prior)
         if not design.log_link or np.abs(theta - previous).max() < 0.05:
             return Mode(theta, _mean(design, theta, moments, prior), response, moments, prior)
-    raise FitError(_unsettled(design, predictor))
+    raise _unsettled(design, predictor)
 
 
 def _mean(design: Design, theta: np.ndarray, moments: Moments, prior: Prior) -> np.ndarray:
@@ -84,18 +84,18 @@ def _linearise(
         predictor, last = predictor + step * min(damping, 1 / size), step
         if predictor.min() < LOG_VANISHING:
             break
-    raise FitError(_unsettled(design, predictor))
+    raise _unsettled(design, predictor)
 
 
-def _unsettled(design: Design, predictor: np.ndarray) -> str:
+def _unsettled(design: Design, predictor: np.ndarray) -> MobmrpError:
     for columns in design.columns:
         level = columns.index[predictor.argmin()]
         if not design.values[columns.index == level].any():
-            return (
+            return InputError(
                 f"Every user of {columns.name} {' / '.join(columns.levels[level])!r} has the value 0, which no "
                 "positive mean can explain. If 0 stands for a missing value there, remove those rows."
             )
-    return (
+    return FitError(
         "The model's means did not settle: some cells are thousands of times larger than others. Check the data "
         "for mixed units or codes for missing values, or choose the geometric target."
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Sequence
 from pathlib import Path
 
 import jinja2
@@ -65,15 +64,12 @@ def _map(choropleth: Choropleth, whole: bool = False) -> Markup:
     return Markup("<figure><figcaption>{}</figcaption>{}</figure>").format(choropleth.title, drawing)
 
 
-def _table(table: pd.DataFrame, hide: Sequence[str] = (), percents: Sequence[str] = ()) -> Markup:
-    shown = table.drop(columns=list(hide), errors="ignore").head(MOST_ROWS)
+def _table(table: pd.DataFrame) -> Markup:
+    shown = table.head(MOST_ROWS)
     for column, values in shown.items():
-        if column in percents:
-            like = min(1000 * values.abs().max(), 10)
-            shown[column] = [wording.number(100 * share, "%", like) for share in values]
-        elif is_float_dtype(values):
-            digits = wording.column_decimals(shown, column)
-            shown[column] = values.map(lambda value, like=10.0 ** (2 - digits): wording.number(value, like=like))
+        if is_float_dtype(values):
+            like = 10.0 ** (2 - wording.column_decimals(table, column))
+            shown[column] = [wording.number(value, like=like) for value in values]
     body = shown.rename(columns=wording.column_title).to_html(index=False, border=0, na_rep="–")
     more = f"<p class=note>The first {MOST_ROWS} of {len(table):,} rows. The workbook has all.</p>" * (
         len(table) > MOST_ROWS

@@ -10,18 +10,22 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from mobmrp_core import __version__
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs import limits
-from mobmrp_core.inputs.checked import Inputs, JoinReport, Metric
+from mobmrp_core.inputs.checked import PERIOD_KEYS, Inputs, JoinReport, Metric
 from mobmrp_core.inputs.files import Upload, as_upload, reading
 from mobmrp_core.inputs.tables import open_parquet
 from mobmrp_core.mrp.disclosure import Rules
 from mobmrp_core.mrp.model import Model, Priors
+from mobmrp_core.mrp.periods import select
 from mobmrp_core.mrp.posterior import Fit
+from mobmrp_core.mrp.poststratify import cell_means
 from mobmrp_core.storage import write_file
+from mobmrp_core.study.schema import MANIFEST
 from mobmrp_core.study.study import Study
 from mobmrp_core.whatif.scenario import Operator, Population, Selection
 
@@ -70,7 +74,7 @@ def study_bytes(study: Study) -> bytes:
     }
     file = io.BytesIO()
     with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("study.json", json.dumps(manifest, indent=1), zipfile.ZIP_DEFLATED)
+        archive.writestr("study.json", json.dumps(manifest, indent=1, default=np.generic.item), zipfile.ZIP_DEFLATED)
         for name, table in tables.items():
             if table is not None:
                 archive.writestr(f"{name}.parquet", table.to_parquet())
@@ -82,6 +86,8 @@ def study_bytes(study: Study) -> bytes:
 
 def open_study(source: str | PathLike[str] | Upload) -> Study:
     """Nothing is refitted, extracted to disk or run."""
+    import jsonschema
+
     upload = as_upload(source)
     with reading(upload.name, "a study", "It is damaged or another kind of file. Use another copy."):
         archive = _open_zip(upload.content, upload.name)
@@ -93,10 +99,23 @@ def open_study(source: str | PathLike[str] | Upload) -> Study:
                 f"{upload.name} is a study of format {manifest['version']}, and this version reads up to {VERSION}. "
                 "Upgrade mobmrp-dashboard to open it."
             )
+        jsonschema.validate(manifest, MANIFEST)
         study = _read(archive, manifest, upload.name)
-        for model in study.fits:
-            _ = study.result_of(model).published  # parts that do not fit together fail here, not on a page
+        _check_parts_agree(study)
     return study
+
+
+def _check_parts_agree(study: Study) -> None:
+    """So that a file whose parts do not belong together fails here, and not on some page."""
+    inputs = study.inputs
+    for table in (inputs.cells, inputs.frame):
+        for key in table.select_dtypes("category"):
+            if not set(table[key].unique()) <= set(inputs.labels[key]):
+                raise ValueError(f"some {key} labels have no spelling")
+    if select(inputs.cells, study.period).empty or not set(study.period) <= set(PERIOD_KEYS):
+        raise ValueError("its period has no cells")
+    for fit in study.fits.values():
+        cell_means(fit, inputs.cells.head(1))
 
 
 def _open_zip(content: bytes, name: str) -> zipfile.ZipFile:

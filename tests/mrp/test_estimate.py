@@ -1,0 +1,202 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from arviz_stats.base import array_stats
+
+import mobmrp_core as mm
+from mobmrp_core.mrp import convergence
+from mobmrp_core.mrp.poststratify import hdi
+from tests.towns import SIGMA, level, town
+
+CITY = town(months=3)
+
+
+@pytest.fixture(scope="module")
+def result():
+    return mm.estimate(CITY.cells, CITY.frame)
+
+
+def by_hand():
+    """The rich move twice as far as the poor everywhere, and the north twice as far as the south."""
+    keys = {"area": ["north", "north", "south", "south"], "group": ["poor", "rich"] * 2}
+    cells = pd.DataFrame(keys | {"users": [3000, 1000, 1000, 1000], "mean": [4.0, 8, 2, 4]})
+    cells = pd.concat([cells.assign(subarea=cells["area"] + str(part)) for part in range(5)])
+    return cells.assign(mean_log=np.log(cells["mean"])), pd.DataFrame(keys | {"population": [1e5, 1e5, 3e5, 5e5]})
+
+
+def test_a_town_worked_by_hand():
+    result = mm.estimate(*by_hand())
+    overall = result.estimates.iloc[0]
+    assert (overall.users, overall.population) == (30_000, 1e6)
+    assert overall.naive == pytest.approx((3 * 4 + 8 + 2 + 4) / 6)
+    assert overall.estimate == pytest.approx(0.1 * 4 + 0.1 * 8 + 0.3 * 2 + 0.5 * 4, rel=1e-3)
+    assert level(result, "group")["estimate"].tolist() == pytest.approx([2.5, 28 / 6], rel=1e-3)
+    # Among users the poor average 3.5 and the rich 6; at 40% and 60% of the population that is 5.
+    steps = result.decomposition.set_index("step")["value"]
+    assert steps[["smoothing", "mix", "coverage"]].tolist() == pytest.approx([0, 5 - 26 / 6, 3.8 - 5], abs=5e-3)
+
+
+def test_the_geometric_figure_is_set_beside_the_naive_geometric_mean():
+    result = mm.estimate(*by_hand(), target="geometric")
+    naive = (4**3 * 8 * 2 * 4) ** (1 / 6)
+    assert result.estimates["naive"][0] == pytest.approx(naive)
+    assert result.decomposition.set_index("step")["value"]["scale"] == pytest.approx(naive - 26 / 6)
+
+
+@pytest.mark.parametrize("model", ["full", "geography"])
+@pytest.mark.parametrize("target", ["mean", "geometric"])
+@pytest.mark.parametrize("month", [2, "all"])
+def test_the_decomposition_and_the_levels_add_up(model, target, month):
+    result = mm.estimate(CITY.cells, CITY.frame, model=model, target=target, month=month)
+    overall, steps = result.estimates.iloc[0], result.decomposition["value"]
+    assert steps[:-1].sum() == pytest.approx(overall.estimate, rel=1e-9)
+    assert ("scale" in set(result.decomposition["step"])) == (target == "geometric")
+    for _, rows in result.estimates.groupby("level"):
+        assert np.average(rows["estimate"], weights=rows["population"]) == pytest.approx(overall.estimate, rel=1e-9)
+        assert (rows["users"].sum(), rows["population"].sum()) == pytest.approx((overall.users, overall.population))
+
+
+def test_the_truth_is_recovered_where_the_naive_figure_misses(result):
+    overall, truth = result.estimates.iloc[0], CITY.true_mean()["overall"]
+    assert overall.lower < truth < overall.upper
+    assert not overall.lower < overall.naive < overall.upper
+    # A correlation of 0.7 between logs is a little less between the values themselves.
+    rho = result.fit.variances["rho"]
+    assert rho.mean() == pytest.approx(np.expm1(0.7 * SIGMA**2) / np.expm1(SIGMA**2), abs=2.5 * rho.std())
+
+
+def test_an_area_with_no_users_is_predicted_flagged_and_wide(result):
+    areas = level(result, "area")
+    assert areas.index[areas["flag"] == "model-only"].tolist() == ["A11"]
+    assert areas["users"]["A11"] == 0 and np.isnan(areas["naive"]["A11"])
+    assert areas["cv"]["A11"] > result.fit.variances["sd(area)"].mean() > 3 * areas["cv"]["A00"]
+
+
+def test_repeating_a_period_adds_no_people_and_no_precision():
+    city = town()
+    once = mm.estimate(city.cells, city.frame)
+    again = mm.estimate(pd.concat([city.cells.assign(month=m) for m in range(1, 7)]), city.frame, month="all")
+    assert again.estimates["users"].tolist() == once.estimates["users"].tolist()
+    np.testing.assert_allclose(level(again, "group")["cv"], level(once, "group")["cv"], rtol=0.1)
+
+
+def test_the_default_period_is_the_first_and_the_naive_figure_is_for_it(result):
+    first = CITY.cells.query("month == 1")
+    assert result.estimates["naive"][0] == pytest.approx(np.average(first["mean"], weights=first["users"]))
+    changes = mm.period_changes(result)
+    assert (changes["estimate"] / changes["baseline"]).tolist() == pytest.approx(np.exp([0, -0.1, -0.2]), abs=0.02)
+    assert changes["difference_lower"][2] < changes["difference"][2] < changes["difference_upper"][2] < 0
+
+
+def test_row_order_and_spelling_change_nothing(result):
+    shuffled = CITY.cells.sample(frac=1, random_state=0).assign(group=lambda cells: cells["group"].str.upper())
+    pd.testing.assert_frame_equal(mm.estimate(shuffled, CITY.frame[::-1]).estimates, result.estimates)
+
+
+def test_units_and_the_order_of_labels_change_only_what_they_must(result):
+    def renamed(table):
+        return table.assign(group=table["group"].replace({"high": "z"}))
+
+    metres = mm.estimate(renamed(CITY.cells).assign(mean=CITY.cells["mean"] * 1000), renamed(CITY.frame))
+    ours, theirs = level(result, "area"), level(metres, "area")
+    assert (abs(theirs["estimate"] / 1000 / ours["estimate"] - 1) < 0.1 * ours["cv"]).all()
+
+
+def test_a_seed_repeats_without_the_cache_and_another_differs(result, monkeypatch):
+    monkeypatch.setenv("MOBMRP_CACHE_MB", "0")
+    assert mm.estimate(CITY.cells, CITY.frame).estimates.equals(result.estimates)
+    assert not mm.estimate(CITY.cells, CITY.frame, seed=1).estimates.equals(result.estimates)
+
+
+def test_the_geography_model_is_the_same_with_no_labels_in_the_data():
+    cells = CITY.cells.assign(total=CITY.cells["mean"] * CITY.cells["users"])
+    plain = cells.groupby(["area", "subarea", "month"], as_index=False)[["users", "total"]].sum()
+    plain["mean"] = plain.pop("total") / plain["users"]
+    labelled, unlabelled = (mm.estimate(data, CITY.frame, model="geography") for data in (CITY.cells, plain))
+    np.testing.assert_allclose(level(labelled, "area")["estimate"], level(unlabelled, "area")["estimate"], rtol=2e-3)
+    assert set(level(unlabelled, "group")["flag"]) == {"not-modelled"}
+    with pytest.raises(mm.InputError, match="geography-only"):
+        mm.estimate(plain, CITY.frame)
+
+
+def test_subarea_intervals_allow_for_what_the_terms_leave_out():
+    city = town(areas=16, subareas=6, users=(40, 120), subarea_sd=0.15, unsampled=0)
+    for pooled, widest in (((), 0.2), ("subarea", 0.05)):
+        rows = level(mm.estimate(city.cells, city.frame, pooled=pooled), "subarea")
+        assert city.true_mean("subarea").between(rows["lower"], rows["upper"]).mean() > 0.85
+        assert rows["cv"].max() < widest
+
+
+def test_a_further_column_becomes_a_term_and_a_level():
+    cells = pd.concat(
+        [CITY.cells.assign(age=age, mean=CITY.cells["mean"] * x) for age, x in (("young", 1), ("old", 0.5))]
+    )
+    frame = pd.concat([CITY.frame.assign(age=age) for age in ("young", "old")])
+    for term in ({"fixed": ["age", "age:gender"]}, {"pooled": ["age"]}):
+        ages = level(mm.estimate(cells, frame, **term), "age")["estimate"]
+        assert ages["old"] / ages["young"] == pytest.approx(0.5, abs=0.01)
+    with pytest.raises(mm.InputError, match="'income'"):
+        mm.estimate(cells, frame, fixed="income")
+
+
+def test_only_mean_log_makes_the_target_geometric():
+    assert mm.estimate(CITY.cells.drop(columns="mean"), CITY.frame).target == "geometric"
+
+
+def test_a_zero_stops_the_geometric_target_and_offers_a_floor():
+    rows = CITY.cells.query("month == 1").drop(columns=["users", "mean_log", "month"]).rename(columns={"mean": "value"})
+    rows.iloc[0, -1] = 0
+    with pytest.raises(mm.InputError, match="floor"):
+        mm.estimate(rows, CITY.frame, target="geometric")
+    assert mm.estimate(rows, CITY.frame, target="geometric", floor=0.1).estimates["users"][0] == len(rows)
+
+
+def test_labels_that_cannot_be_matched_stop_the_full_model_only():
+    cells = CITY.cells.assign(group=CITY.cells["group"].replace({"high": "top"}))
+    with pytest.raises(mm.InputError, match=r"'top'.*not in the frame|'high'.*no users"):
+        mm.estimate(cells, CITY.frame)
+    assert len(mm.estimate(cells, CITY.frame, model="geography").join_report.query("role == 'group'")) == 2
+    assert len(level(mm.estimate(cells, CITY.frame, labels={"group": {"top": "high"}}), "group")) == 3
+
+
+def test_users_outside_the_frame_are_reported_and_kept(caplog):
+    result = mm.estimate(CITY.cells, CITY.frame.query("area != 'A00'"))
+    row = level(result, "area").loc["A00"]
+    assert row.flag == "no-population" and row.users > 0 and np.isnan(row.estimate)
+    assert "A00" in caplog.text
+
+
+def test_a_fit_that_fails_its_checks_is_no_result(monkeypatch):
+    monkeypatch.setattr(convergence, "MIN_ESS", 10**6)
+    monkeypatch.setattr("mobmrp_core.mrp.fit.ATTEMPTS", ((0.7, 1),))
+    with pytest.raises(mm.FitError, match="effective sample size"):
+        mm.estimate(CITY.cells, CITY.frame, seed=77)
+
+
+def test_stuck_chains_and_divergences_fail():
+    draws = np.random.default_rng(0).standard_normal(8000)
+    good = convergence.convergence_table({"x": draws}, 4)
+    assert not convergence.failures(good, 0) and convergence.failures(good, 1) == ["1 transitions diverged"]
+    assert (
+        "R-hat"
+        in convergence.failures(convergence.convergence_table({"x": draws + np.repeat([0, 0, 0, 1], 2000)}, 4), 0)[0]
+    )
+
+
+def test_intervals_are_arviz_s_and_follow_the_width(result):
+    draws = np.random.default_rng(0).gamma(2, size=(5, 4000))
+    np.testing.assert_array_equal(np.column_stack(hdi(draws, 0.94)), array_stats.hdi(draws, 0.94))
+    assert (
+        replace(result, interval=0.5).estimates.eval("upper - lower") < result.estimates.eval("upper - lower")
+    ).all()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"model": "best"}, {"target": "median"}, {"interval": 94}, {"month": 9}, {"day_type": "weekend"}, {"seed": -1}],
+)
+def test_a_bad_setting_is_named(setting):
+    with pytest.raises(mm.InputError, match=str(*setting.values())):
+        mm.estimate(CITY.cells, CITY.frame, **setting)

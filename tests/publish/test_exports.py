@@ -1,0 +1,79 @@
+import io
+import re
+from dataclasses import replace
+
+import geopandas as gpd
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import xarray as xr
+
+import mobmrp_core as mm
+from mobmrp_core.publish.tables import csv_bytes, workbook_bytes
+from tests.towns import level, town
+
+TEXTS = ["=1+1", "+A1", "-A1", "@SUM(1)", "\t=1", " =1", "{=1+1}", "http://example.invalid"]
+
+
+def test_formulas_stay_text_in_csv_and_numbers_stay_numbers():
+    table = pd.DataFrame({"=name": [*TEXTS, "-1", "01101", None], "value": -1.5})
+    back = pd.read_csv(io.BytesIO(csv_bytes(table)), dtype={"'=name": str}).fillna("")
+    assert back["'=name"].tolist() == [*(f"'{text}" for text in TEXTS[:6]), *TEXTS[6:], "-1", "01101", ""]
+    assert (back["value"] == -1.5).all()
+
+
+def test_formulas_stay_text_in_excel():
+    sheet = openpyxl.load_workbook(io.BytesIO(workbook_bytes({"t": pd.DataFrame({"=name": TEXTS})})))["t"]
+    assert [(cell.value, cell.data_type, cell.hyperlink) for cell in sheet["A"]] == [
+        (x, "s", None) for x in ["=name", *TEXTS]
+    ]
+
+
+@pytest.fixture(scope="module")
+def study():
+    city = town(months=2)
+    return mm.Study.from_result(mm.estimate(city.cells, city.frame, city.shapes[1:]))
+
+
+@pytest.mark.parametrize("name", ["map.gpkg", "map.geojson"])
+def test_map_files_keep_an_area_with_no_boundary(study, tmp_path, name):
+    mm.export(study, tmp_path / name)
+    shapes = gpd.read_file(tmp_path / name).set_index("key")
+    np.testing.assert_allclose(shapes["estimate"], level(study.result, "area")["estimate"])
+    assert shapes.index[shapes.geometry.isna()].tolist() == ["A00"] and shapes.crs.to_epsg() == 4326
+
+
+def test_the_posterior_opens_in_arviz(study, tmp_path):
+    import arviz_stats
+
+    mm.export(study, tmp_path / "posterior.nc")
+    tree = xr.open_datatree(tmp_path / "posterior.nc")
+    assert (tree["posterior"].sizes["chain"], tree["posterior"].sizes["draw"]) == (4, 2000)
+    assert float(arviz_stats.ess(tree, var_names="sigma")["sigma"]) == pytest.approx(
+        study.result.diagnostics["ess_bulk"][0]
+    )
+    means = tree["posterior"]["estimate_area"].mean(("chain", "draw")).to_series()
+    np.testing.assert_allclose(means, level(study.result, "area")["estimate"][means.index], rtol=1e-4)
+
+
+def test_the_report_has_every_part_and_escapes_users_text(study, tmp_path):
+    name = "<img src=x onerror=alert(1)></script>"
+    trips = pd.DataFrame({"domain": [name, *"bcde"], "survey_total": [9.0, 22, 31, 38, 52], "survey_se": 2.0})
+    scenarios = (mm.Selection(name, 0.1), mm.Operator("few", 500, runs=3), mm.Population("lost", growth={"Mars": 2}))
+    full = replace(
+        study, title=name, scenarios=scenarios, trips=trips.assign(operator_total=[1.0, 2, 3, 4, 5]), simulated=True
+    )
+    mm.export(full, tmp_path / "report.html")
+    body = (tmp_path / "report.html").read_text().split("</head>")[1]
+    assert "<img" not in body and body.count("<script") == body.count("</script>")
+    assert re.findall("<h2>(.*?)</h2>", body)[2:5] == ["Does the model hold", "What if", "Trip shares"]
+    assert all(part in body for part in ("Simulated data", "no area &#39;Mars&#39;", "numpyro 0", "<svg"))
+
+
+def test_an_unknown_format_or_a_blocked_path_is_named(study, tmp_path):
+    with pytest.raises(mm.InputError, match=r"\.html"):
+        mm.export(study, tmp_path / "report.pdf")
+    (tmp_path / "file").touch()
+    with pytest.raises(mm.InputError, match="cannot be written"):
+        mm.export(study, tmp_path / "file" / "map.geojson")

@@ -1,0 +1,137 @@
+import io
+import json
+import os
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import mobmrp_core as mm
+from mobmrp_core.inputs.files import Upload
+from mobmrp_core.publish.contents import Contents
+from mobmrp_core.study.file import study_bytes
+from mobmrp_core.study.store import Draft, Store, delete_expired
+from tests.towns import town
+
+VERSION_1 = Path(__file__).with_name("simulated_v1.mobmrp")
+
+
+@pytest.fixture(scope="module")
+def study():
+    city = town(areas=5, months=2)
+    result = mm.estimate(city.cells, city.frame, city.shapes, month=2, interval=0.9, rules=mm.Rules(20))
+    scenarios = (
+        mm.Population("projection", {"group": {"high": 0.5}}, {"A01": 2.0}, city.frame.assign(population=100)),
+        mm.Selection("gap", 0.1, {"gender": "F"}, 0.3),
+        mm.Operator("rival", 900, {"group": {"low": 0.5}}, runs=3),
+    )
+    trips = pd.DataFrame(
+        {"domain": list("abcd"), "survey_total": [9.0, 22, 31, 38], "survey_se": 2.0, "operator_total": [1.0, 2, 3, 4]}
+    )
+    return replace(mm.Study.from_result(result), scenarios=scenarios, trips=trips, title="A town", simulated=True)
+
+
+def rewritten(content, change):
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(file := io.BytesIO(), "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+    return Upload("edited.mobmrp", file.getvalue())
+
+
+def test_a_study_reopens_whole_with_no_refit(study, tmp_path, monkeypatch):
+    mm.save_study(study, tmp_path / "study.mobmrp")
+    monkeypatch.setattr("mobmrp_core.mrp.sampler.sample", lambda *_: pytest.fail("refitted"))
+    back = mm.open_study(tmp_path / "study.mobmrp")
+    pd.testing.assert_frame_equal(back.result.estimates, study.result.estimates, check_exact=True)
+    pd.testing.assert_frame_equal(back.trips, study.trips)
+    for old, new in zip(study.scenarios, back.scenarios, strict=True):
+        assert mm.what_if(back.result, new).table.equals(mm.what_if(study.result, old).table)
+    assert back.inputs.shapes["area"].geom_equals(study.inputs.shapes["area"]).all()
+    assert (back.title, back.rules, back.model, back.inputs.reading) == (
+        study.title,
+        study.rules,
+        study.model,
+        study.inputs.reading,
+    )
+
+
+def test_a_study_holds_no_user_rows(tmp_path):
+    city = town()
+    rows = city.cells.loc[city.cells.index.repeat(3), ["area", "group", "gender"]]
+    rows = rows.assign(user_id=[f"secret{i}" for i in range(len(rows))], value=np.linspace(1, 9, len(rows)))
+    archive = zipfile.ZipFile(io.BytesIO(study_bytes(mm.Study.from_result(mm.estimate(rows, city.frame)))))
+    assert {Path(name).suffix for name in archive.namelist()} == {".json", ".parquet", ".npz"}
+    assert not any(b"secret" in archive.read(name) for name in archive.namelist())
+    assert len(pd.read_parquet(io.BytesIO(archive.read("cells.parquet")))) == 66
+
+
+def test_a_version_1_file_opens_with_the_figures_it_was_saved_with():
+    study = mm.open_study(VERSION_1)
+    saved = pd.read_csv(VERSION_1.with_suffix(".csv"), keep_default_na=False, na_values={"naive": ""})
+    for column in ("users", "population", "naive", "estimate", "lower", "upper"):
+        np.testing.assert_allclose(study.result.estimates[column], saved[column], rtol=1e-5)
+    assert [mm.what_if(study.result, each).scenario.name for each in study.scenarios] == ["projection", "gap", "rival"]
+    assert (len(study.trips), study.rules.min_people, list(study.inputs.shapes)) == (4, 20, ["area"])
+
+
+def test_a_newer_file_asks_for_an_upgrade(study):
+    newer = rewritten(study_bytes(study), lambda name, data: data.replace(b'"version": 1', b'"version": 2'))
+    with pytest.raises(mm.InputError, match=r"format 2.*Upgrade"):
+        mm.open_study(newer)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.floats(0, 1), st.binary(max_size=8), st.booleans())
+def test_a_damaged_file_is_refused_or_unchanged(where, junk, cut):
+    content = VERSION_1.read_bytes()
+    at = int(where * len(content))
+    try:
+        study = mm.open_study(Upload("x.mobmrp", content[:at] + junk + (b"" if cut else content[at + len(junk) :])))
+    except mm.InputError as error:
+        assert "x.mobmrp" in str(error)
+    else:
+        assert study.result.estimates.equals(mm.open_study(VERSION_1).result.estimates)
+
+
+@settings(max_examples=120, deadline=None, derandomize=True)
+@given(st.data(), st.sampled_from([None, -1, 1e99, "x", [], {}, [[]], {"x": "y"}]))
+def test_an_edited_manifest_is_refused_or_usable(data, value):
+    def edit(name, content):
+        if name != "study.json":
+            return content
+        manifest = node = json.loads(content)
+        while True:
+            key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
+            if not (isinstance(node[key], dict | list) and node[key] and data.draw(st.booleans())):
+                break
+            node = node[key]
+        node[key] = value
+        return json.dumps(manifest)
+
+    try:
+        study = mm.open_study(rewritten(VERSION_1.read_bytes(), edit))
+        tables = Contents(study).tables
+    except mm.InputError as error:
+        assert str(error)
+    else:
+        assert len(tables["estimates"]) > 10
+
+
+def test_visitors_are_kept_apart_and_can_delete_or_expire(study):
+    mine, other = Store("../" + "a" * 40), Store("b" * 43)
+    draft = Draft({"data": [Upload("../cells.csv", b"a,b")]}, {"floor": 0.1})
+    mine.save_study(study), mine.save_files(draft), mine.save_choices(draft)
+    assert mine.folder.parent == other.folder.parent and mine.folder.parent.stat().st_mode & 0o077 == 0
+    assert (mine.load_study().title, mine.load_draft()) == ("A town", draft)
+    assert (other.load_study(), other.load_draft()) == (None, Draft())
+    other.save_study(study)
+    os.utime(other.folder, (0, 0))
+    delete_expired()
+    assert mine.folder.exists() and not other.folder.exists()
+    mine.delete()
+    assert mine.load_study() is None and not mine.folder.exists()
