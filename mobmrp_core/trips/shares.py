@@ -1,0 +1,188 @@
+"""Trip shares from a travel survey and an operator's counts: the way in, and the result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mobmrp_core.errors import InputError
+from mobmrp_core.inputs.labels import listing, spell
+from mobmrp_core.inputs.roles import Columns
+from mobmrp_core.inputs.tables import ReadOptions, Source
+from mobmrp_core.trips.diagnostics import choose_estimator, persistent_outliers
+from mobmrp_core.trips.period import Period
+from mobmrp_core.trips.recommendation import Recommendation, recommend
+from mobmrp_core.trips.settings import REPLICATES, Settings
+from mobmrp_core.trips.table import MONTHS, Trips, read_trips
+
+TABLES = (
+    "shares",
+    "totals",
+    "weights",
+    "tests",
+    "influence",
+    "accuracy",
+    "sensitivity",
+    "mse",
+    "survey_sizes",
+    "equivalent_survey",
+)
+# Replicates times rows that the dashboard runs unasked.
+_PAGE_DRAWS = 25_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class TripShares:
+    """Each table is worked out when first read, and starts with `period` if the input has one."""
+
+    trips: Trips
+    settings: Settings = field(default_factory=Settings)
+    simulated: bool = False
+
+    @cached_property
+    def periods(self) -> dict[str, Period]:
+        """In time order. A table with no periods has the one key ""."""
+        rows = self.trips.rows
+        groups = rows.groupby("period", sort=False) if "period" in rows else [("", rows)]
+        return {label: Period(group, self.settings) for label, group in groups}
+
+    def label(self, period: object = None) -> str:
+        """A key of `periods`: by default the latest."""
+        label = list(self.periods)[-1] if period is None else spell(period)
+        if label not in self.periods:
+            raise InputError(f"There is no period '{label}'. The table has {listing(self.periods, 20) or 'none'}.")
+        return label
+
+    def of_period(self, table: pd.DataFrame, period: object = None) -> pd.DataFrame:
+        """One period's rows of one of the tables."""
+        label = self.label(period)
+        return table[table["period"] == label].drop(columns="period") if label else table
+
+    def _stack(self, make: Callable[[Period], pd.DataFrame]) -> pd.DataFrame:
+        table = pd.concat({label: make(period) for label, period in self.periods.items()}, names=["period"])
+        return table.reset_index("period", drop="" in self.periods).reset_index(drop=True)
+
+    @property
+    def noun(self) -> str:
+        """What to call a domain in a sentence."""
+        return "month" if self.trips.rows["name"].str.split().str[0].isin(MONTHS).all() else "domain"
+
+    @cached_property
+    def outliers(self) -> tuple[str, ...]:
+        """The domains that break the linear model, the most influential first."""
+        domains = pd.Index(self.trips.rows["domain"].unique())
+        periods = [(domains.get_indexer(each.rows["domain"]), each.influence) for each in self.periods.values()]
+        return tuple(domains[persistent_outliers(periods)])
+
+    @cached_property
+    def negative(self) -> tuple[str, ...]:
+        """The names of the domains whose LP prediction was raised to zero."""
+        names = (name for each in self.periods.values() for name in each.rows["name"][each.estimates.model.eblup < 0])
+        return tuple(dict.fromkeys(names))
+
+    @property
+    def recommended(self) -> str:
+        return choose_estimator(bool(self.outliers), bool(self.negative))
+
+    @property
+    def published(self) -> str:
+        return self.settings.publish or self.recommended
+
+    @cached_property
+    def recommendation(self) -> Recommendation:
+        return recommend(self)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        raised = [f"LP predicted fewer than zero trips for {listing(self.negative)}, and was raised to zero."]
+        return (*self.trips.notes, *raised * bool(self.negative))
+
+    @cached_property
+    def shares(self) -> pd.DataFrame:
+        return self._stack(lambda period: period.shares(self.published))
+
+    @cached_property
+    def totals(self) -> pd.DataFrame:
+        return self._stack(lambda period: period.totals(self.published))
+
+    @cached_property
+    def weights(self) -> pd.DataFrame:
+        return self._stack(Period.weights)
+
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        return self._stack(Period.tests)
+
+    @cached_property
+    def influence(self) -> pd.DataFrame:
+        table = self._stack(Period.influence_table)
+        return table.assign(outlier=table["domain"].isin(self.outliers))
+
+    @cached_property
+    def accuracy(self) -> pd.DataFrame:
+        return self._stack(Period.accuracy).drop(columns="survey_size")
+
+    @cached_property
+    def sensitivity(self) -> pd.DataFrame:
+        return self._stack(Period.sensitivity).drop(columns="survey_size")
+
+    @cached_property
+    def mse(self) -> pd.DataFrame:
+        return self._stack(Period.mse)
+
+    @cached_property
+    def survey_sizes(self) -> pd.DataFrame:
+        return self._stack(Period.survey_sizes)
+
+    def gains(self, estimator: str) -> pd.DataFrame:
+        """The mean margins of error, relative to the share, and how much larger a survey would match them."""
+        return self._stack(lambda period: period.gain(estimator))
+
+    @cached_property
+    def equivalent_survey(self) -> pd.DataFrame:
+        """The survey that would be as accurate alone: by the intervals, and by the more hopeful bootstrap."""
+        errors = {name: rows["arrmse"].to_numpy() for name, rows in self.accuracy.groupby("estimator")}
+        table = self.gains(self.published).assign(bootstrap_multiple=(errors["survey"] / errors[self.published]) ** 2)
+        if people := self.settings.respondents:
+            table["respondents"] = np.rint(people * table["size_multiple"]).astype(int)
+            table["bootstrap_respondents"] = np.rint(people * table["bootstrap_multiple"])
+        return table
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: getattr(self, name) for name in TABLES}
+
+
+def trip_shares(
+    table: Source,
+    columns: Columns | None = None,
+    seed: int = 0,
+    *,
+    options: ReadOptions | None = None,
+    confidence: float | None = None,
+    cv_unit: str | None = None,
+    **settings: Any,
+) -> TripShares:
+    """Combine a survey's trip totals with an operator's counts, one row a domain and period.
+
+    `columns` maps a role to a column. `confidence` is the level of the survey's interval limits, and `cv_unit` is
+    "fraction" or "percent". `settings` are the fields of `Settings`: method, publish, interval, plug_in, replicates
+    and respondents.
+    """
+    chosen = Settings(seed=seed, **settings)
+    return TripShares(read_trips(table, columns, options, confidence, cv_unit), chosen)
+
+
+def saved_trip_shares(table: pd.DataFrame, settings: Mapping[str, Any]) -> TripShares:
+    """The result for a study's `trips` and `trip_settings`. A large table gets fewer replicates unless they are set."""
+    trips = read_trips(table)
+    notes = tuple(dict.fromkeys(settings.get("notes", trips.notes)))
+    trips = replace(trips, over_time=settings.get("over_time", trips.over_time), notes=notes)
+    chosen = {each.name: settings[each.name] for each in fields(Settings) if settings.get(each.name) is not None}
+    chosen.setdefault("replicates", min(REPLICATES, max(round(_PAGE_DRAWS // len(table), -3), 1000)))
+    return TripShares(trips, Settings(**chosen), bool(settings.get("simulated")))
