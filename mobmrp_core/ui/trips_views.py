@@ -1,0 +1,212 @@
+"""The tabs of the trips page. Each takes the result and the period on show."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from mobmrp_core.demo.trips import BOUNDARIES
+from mobmrp_core.figures import trips as figures
+from mobmrp_core.figures.outlines import Outlines
+from mobmrp_core.figures.wording import percent
+from mobmrp_core.inputs.boundaries import read_boundaries
+from mobmrp_core.inputs.labels import listing
+from mobmrp_core.publish.tables import csv_bytes, workbook_bytes
+from mobmrp_core.storage import product_file
+from mobmrp_core.trips.estimators import NAMES
+from mobmrp_core.trips.period import SURVEY_SIZES
+from mobmrp_core.trips.places import match_areas, match_domains
+from mobmrp_core.trips.shares import TripShares
+from mobmrp_core.ui import session, uploads, widgets
+from mobmrp_core.ui.text import markdown
+
+GLOSSARY = """
+**LP**, linear prediction, fits a straight line from operator to survey trips and moves each survey figure towards it.
+
+**TL**, transfer learning, averages the survey's and the operator's shares, with one weight for all.
+
+**MX** mixes LP and TL, with more weight on the one that fits the survey better.
+"""
+
+
+def _show(table: pd.DataFrame, formats: dict[str, str], **style: Any) -> None:
+    config = {column: st.column_config.NumberColumn(format=form) for column, form in formats.items()}
+    st.dataframe(table, hide_index=True, column_config=config, placeholder="–", **style)
+
+
+def _downloads(result: TripShares, *names: str) -> None:
+    with st.container(horizontal=True):
+        for name in names:
+
+            def content(name: str = name) -> bytes:
+                return csv_bytes(getattr(result, name))
+
+            widgets.download(f"{name}.csv", content, f"{name}.csv", result.simulated, type="tertiary")
+
+
+def shares(result: TripShares, period: str) -> None:
+    name, level = NAMES[result.published], f"{100 * result.settings.interval:g}%"
+    gain = result.periods[period].gain(result.published).iloc[0]
+    left, right = st.columns([7, 3], gap="large")
+    with left:
+        first, second, third = st.columns(3)
+        hint = f"Half the width of the {level} interval, as a percentage of the share, averaged over the rows."
+        first.metric("Margin of error, survey alone", f"±{percent(gain['survey_margin'])}", help=hint)
+        second.metric(f"Margin of error, {name}", f"±{percent(gain['margin'])}", help=hint)
+        people, times = result.settings.respondents, gain["size_multiple"]
+        third.metric(
+            f"Equivalent survey{markdown(f', {period}') * bool(period)}",
+            f"{people * times:,.0f} people" if people else f"{times:.1f}× as large",
+            help="The survey that would have this margin of error with no operator data.",
+        )
+        widgets.plot(figures.shares_chart(result, period), "trip shares")
+    with right:
+        st.markdown(f"**Why {NAMES[result.recommended]}?**")
+        st.markdown("\n\n".join(map(markdown, result.recommendation.reasons)))
+        with st.expander("What are LP, TL and MX?"):
+            st.markdown(GLOSSARY)
+
+    rows, totals = result.of_period(result.shares, period), result.of_period(result.totals, period)
+    titles = {"estimate": f"Published: {name}", "lower": f"{level} lower", "upper": f"{level} upper"} | NAMES
+    table = (100 * rows[list(titles)]).rename(columns=titles)
+    table.insert(0, result.noun.capitalize(), rows["name"])
+    millions = totals["estimate"].median() >= 1e7
+    trips = "Trips, millions" if millions else "Trips"
+    table.insert(4, trips, totals["estimate"] / (1e6 if millions else 1))
+    table["LP's weight on survey (γ)"] = rows["gamma"]
+    small = rows["estimate"].median() < 0.003
+    forms = dict.fromkeys(titles.values(), "%.4f%%" if small else "%.2f%%")
+    _show(table, forms | {trips: "%,.1f" if millions else "%,.0f", table.columns[-1]: "%.2f"})
+    with st.container(horizontal=True, vertical_alignment="center"):
+        widgets.download("All tables, Excel", lambda: workbook_bytes(result.tables), "trips.xlsx", result.simulated)
+        _downloads(result, "shares", "totals")
+
+
+def maps(result: TripShares, period: str) -> None:
+    drawing, study, rows = st.container(), session.study(), result.trips.rows
+    hint = "GeoJSON, GeoPackage, GeoParquet or a zipped shapefile, with the table's codes or names."
+    files = uploads.uploads("trip_boundaries", "**Boundaries**", hint)
+    source = files[0] if files else product_file(BOUNDARIES) if result.simulated else None
+
+    def prepare() -> tuple[Outlines, dict[str, str]] | None:
+        areas, names = study.inputs.shapes.get("area"), study.inputs.names.get("area", {})
+        if source is not None:
+            found = match_domains(rows, read_boundaries(source))
+        elif areas is not None and (matched := match_areas(rows, areas, names)):
+            found = matched
+        else:
+            return None
+        shapes, keys = found
+        trips = rows.groupby(rows["domain"].map(keys))["survey_total"].sum()
+        return Outlines.from_shapes(shapes, trips.to_dict()), keys
+
+    with drawing:
+        if not (
+            ready := session.remembered("trip outlines", (source, study.inputs, *rows["domain"].unique()), prepare)
+        ):
+            st.info("Upload boundaries with the table's codes or names to see a map.", icon=":material/map:")
+            return
+        whole = st.toggle("Whole region", help="The maps open on where most trips are made.")
+        for number, (column, panel) in enumerate(
+            zip(st.columns(2), figures.share_maps(result, *ready, period), strict=True)
+        ):
+            with column:
+                widgets.show_map(panel, f"trip map {number} {whole}", whole=whole)
+        if len(undrawn := rows["name"][~rows["domain"].isin(ready[1])].unique()):
+            st.warning(markdown(f"Not drawn, for lack of a boundary: {listing(undrawn, 20)}."))
+
+
+def _by_period(result: TripShares, table: pd.DataFrame) -> pd.DataFrame:
+    return table if "" in result.periods else table.assign(Period=list(result.periods))[["Period", *table]]
+
+
+def evidence(result: TripShares, period: str) -> None:
+    left, right = st.columns(2, gap="large")
+    with left:
+        widgets.section(
+            "Do the two sources agree?",
+            "A p-value under 0.05 means that they differ by more than the survey's sampling error. The test of a "
+            "constant difference makes sense only if the operator's counts are scaled to the population.",
+        )
+        tests = {
+            f"{name.replace('_', ' ').capitalize()}, p": [
+                "< 0.001" if p < 0.001 else f"{p:.3f}" for p in rows["p_value"]
+            ]
+            for name, rows in result.tests.groupby("hypothesis", sort=False)
+        }
+        _show(_by_period(result, pd.DataFrame(tests)), {})
+    with right:
+        widgets.section(
+            "How much weight does the survey get?",
+            "From 0, none, to 1, all. A variance is cut to zero when the gap between the sources is smaller than "
+            "sampling error alone would make it; the survey then gets no weight.",
+        )
+        titles = {"gamma_mean": "In LP (mean γ)", "psi": "In TL (ψ)", "w": "LP's part of MX (w)"}
+        table = result.weights[list(titles)].rename(columns=titles)
+        cuts = result.weights[["sigma_v2_cut", "tau_u_cut"]].set_axis(["LP", "TL"], axis=1)
+        table["Cut to zero"] = [", ".join(cuts.columns[row]) or "–" for row in cuts.to_numpy()]
+        _show(_by_period(result, table), dict.fromkeys(titles.values(), "%.2f"))
+
+    widgets.section(
+        "Does a straight line hold?",
+        "The table shows how far the line moves when one row is left out, the largest change first. An outlier moves "
+        "the slope far more than the others do, the same way in most periods, and by more than chance.",
+    )
+    left, right = st.columns(2, gap="large")
+    with left:
+        widgets.plot(figures.line_chart(result, period), "trip line")
+    with right:
+        term = widgets.choice("Change in the line's", ["slope", "intercept"], "trip term")
+        rows = result.influence if period else result.influence.assign(period="Change")
+        wide = 100 * rows.pivot(index="domain", columns="period", values=f"{term}_change")[rows["period"].unique()]
+        about = rows.groupby("domain")[["name", "outlier"]].first()
+        about = about.set_axis([result.noun.capitalize(), "Outlier"], axis=1)
+        table = about.join(wide, rsuffix=" ").loc[wide.mean(axis=1).sort_values(ascending=False).index]
+        _show(table, dict.fromkeys(wide, "%.1f%%"), height=290)
+    _downloads(result, "tests", "weights", "influence")
+
+
+def _errors(table: pd.DataFrame, by: str, title: str) -> None:
+    wide = 100 * table.pivot(index=by, columns="estimator", values="arrmse").loc[table[by].unique(), list(NAMES)]
+    _show(wide.rename(columns=NAMES).rename_axis(title).reset_index(), dict.fromkeys(NAMES.values(), "%.1f%%"))
+
+
+def accuracy(result: TripShares, period: str) -> None:
+    fit, name, truth = result.periods[period], NAMES[result.published], NAMES[result.settings.plug_in]
+    with st.spinner("Simulating surveys…"):
+        overall, sensitivity, sizes = result.accuracy, fit.sensitivity(), fit.survey_sizes()
+    left, right = st.columns(2, gap="large")
+    with left:
+        widgets.section(
+            "Typical error of a share",
+            f"As a percentage of the share (ARRMSE), over {result.settings.replicates:,} simulated surveys that take "
+            f"the {truth} shares for the truth. If those lean on the operator, it looks better than it is.",
+        )
+        _errors(overall if period else overall.assign(period="All"), "period", "Period")
+    with right:
+        widgets.section(
+            f"With another truth{f', {period}' * bool(period)}",
+            "An assumed truth flatters the estimators that are close to it. Trust only a ranking "
+            "that holds in every row.",
+        )
+        _errors(sensitivity.assign(plug_in=sensitivity["plug_in"].map(NAMES)), "plug_in", "Assumed truth")
+
+    widgets.section("What would a larger or smaller survey give?")
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        size = st.select_slider(
+            "Size of the survey, against today's", SURVEY_SIZES, 1.0, format_func="{:g}×".format, key="trip survey size"
+        )
+        errors = fit.accuracy(size).set_index("estimator")["arrmse"]
+        first, second = st.columns(2)
+        first.metric("Typical error, survey alone", percent(errors["survey"]))
+        second.metric(f"Typical error, {name}", percent(errors[result.published]))
+        st.caption(
+            f"These too take the {truth} shares for the truth, which is hopeful when they are close to the operator's. "
+            "The margins of error on the first tab make no such assumption."
+        )
+    with right:
+        widgets.plot(figures.survey_size_chart(sizes, size), "trip sizes")
+    _downloads(result, "accuracy", "sensitivity", "mse", "survey_sizes", "equivalent_survey")
