@@ -1,0 +1,1 @@
+"""Raw call records to per-user metrics, homes and cells."""

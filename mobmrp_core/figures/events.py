@@ -1,0 +1,136 @@
+"""The funnel, the hexagon map and the comparison of methods, with their findings in plain sentences."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import pydeck as pdk
+
+from mobmrp_core.events.areas import hexagon_shapes
+from mobmrp_core.events.cells import EventCells
+from mobmrp_core.events.funnel import kept_by_group, overall
+from mobmrp_core.events.settings import METRICS
+from mobmrp_core.figures import scales, style
+from mobmrp_core.figures.choropleth import Choropleth
+from mobmrp_core.figures.outlines import Outlines
+from mobmrp_core.figures.wording import FLAGS, number, percent, sentence_case
+from mobmrp_core.mrp.disclosure import Rules
+
+
+def finding(funnel: pd.DataFrame) -> str:
+    first, last = (overall(funnel).iloc[end] for end in (0, -1))
+    return (
+        f"From {first['records']:,} records, {last['users']:,} of {first['users']:,} users "
+        f"({percent(last['users'] / first['users'])}) are kept."
+    )
+
+
+def dates(days: pd.Series) -> str:
+    first, last = (f"{day.day} {day:%B %Y}" for day in days.index[[0, -1]])
+    return f"{len(days):,} {'days' if len(days) > 1 else 'day'} with records, from {first} to {last}"
+
+
+def funnel_finding(funnel: pd.DataFrame) -> str:
+    kept, rows = kept_by_group(funnel), overall(funnel)
+    if not rows["users_removed"].any():
+        return "No step removed any user."
+    if len(kept) > 1 and kept.min() < kept.max():
+        return (
+            f"The filters keep {percent(kept.max())} of group {kept.idxmax()} and {percent(kept.min())} of group "
+            f"{kept.idxmin()}."
+        )
+    largest = rows.loc[rows["users_removed"].idxmax()]
+    return f"The largest loss is {largest['users_removed']:,} users: {largest['step'].lower()}."
+
+
+def agreement_finding(result: EventCells) -> str:
+    both = result.agreement.dropna()
+    if np.isnan(result.correlation):
+        return "There are too few places to compare the two ways of placing homes."
+    unit, gap = METRICS[result.metric].unit, (both["mean_h3"] - both["mean_point"]).abs().median()
+    return (
+        f"Over the {len(both):,} places with users by both methods, the means have a correlation of "
+        f"{result.correlation:.3f} and typically differ by {number(gap, unit, like=both['mean_point'].median())}."
+    )
+
+
+def funnel_chart(funnel: pd.DataFrame) -> go.Figure:
+    """The share of each group's users that each step removed."""
+    steps = funnel["step"].nunique()
+    start = funnel["users"].to_numpy()[::steps].repeat(steps)
+    rows = funnel.assign(share=100 * funnel["users_removed"] / np.maximum(start, 1))
+    rows = rows[rows.groupby("step")["users_removed"].transform("any")]
+    bars = [
+        go.Bar(
+            name=step,
+            y=style.labels(part["group"]),
+            x=part["share"],
+            customdata=part["users_removed"],
+            orientation="h",
+            marker_color=(*style.CATEGORIES, style.GREY)[position % 7],
+            texttemplate="%{x:.1f}%",
+            textposition="inside",
+            hovertemplate="%{customdata:,} users, %{x:.1f}%",
+        )
+        for position, (step, part) in enumerate(rows.groupby("step", sort=False))
+    ]
+    height = 130 + 32 * len(funnel) // steps
+    figure = style.chart(bars, "Users removed (% of the group)", "", height, barmode="stack", showlegend=True)
+    figure.update_layout(uniformtext={"minsize": 11, "mode": "hide"}, legend_traceorder="normal")
+    return figure.update_yaxes(type="category", autorange="reversed", ticksuffix="  ")
+
+
+def agreement_chart(result: EventCells, rules: Rules, height: int = 410) -> go.Figure:
+    rows, unit = result.published_agreement(rules).dropna(), METRICS[result.metric].unit
+    means = rows[["mean_point", "mean_h3"]]
+    ends, suffix = [means.min().min(), means.max().max()], f" ({unit})" * bool(unit)
+    traces = [
+        go.Scatter(x=ends, y=ends, mode="lines", line={"color": style.GREY, "dash": "dot"}, hoverinfo="skip"),
+        go.Scatter(
+            x=rows["mean_point"],
+            y=rows["mean_h3"],
+            text=style.labels(rows.get("subarea", rows["area"])),
+            mode="markers",
+            marker={"color": style.BLUE, "opacity": 0.6},
+            hovertemplate="%{text}: %{x:.2f} by point, %{y:.2f} by hexagon<extra></extra>",
+        ),
+    ]
+    return style.chart(traces, f"Mean by home point{suffix}", f"Mean by hexagon{suffix}", height, showlegend=False)
+
+
+@dataclass(frozen=True, eq=False)
+class HexagonMap(Choropleth):
+    """Hexagons do not fill the city, so the boundaries are drawn under them."""
+
+    borders: Outlines
+
+    def deck(self, width: int = 480, height: int = 440, whole: bool = False) -> pdk.Deck:
+        deck = super().deck(width, height, whole)
+        paths = [{"path": ring} for parts in self.borders.polygons.values() for rings in parts for ring in rings]
+        line = {"get_color": [190, 197, 207], "get_width": 0.6, "width_units": "'pixels'"}
+        deck.layers.insert(0, pdk.Layer("PathLayer", paths, id="borders", get_path="path", **line))
+        return deck
+
+
+def hexagon_map(result: EventCells, rules: Rules) -> Choropleth:
+    """Withheld hexagons are drawn with no figure."""
+    import geopandas
+
+    rows, metric = result.published_hexagons(rules).set_index("h3"), METRICS[result.metric]
+    tips = [
+        FLAGS[row.flag] if row.flag else f"{number(row.mean, metric.unit)}, from {row.users:,.0f} users"
+        for row in rows.itertuples()
+    ]
+    shapes = geopandas.GeoDataFrame(geometry=hexagon_shapes(rows.index), index=rows.index, crs=4326)
+    drawn = Outlines.from_shapes(shapes)
+    # The view opens on the bulk of the hexagons, where they are large enough to see. They have no names to write.
+    low, high = np.quantile(list(drawn.points.values()), [0.1, 0.9], axis=0)
+    margin = 0.15 * (high - low).max() + 0.01
+    outlines = replace(drawn, points={}, populated=(*(low - margin), *(high + margin)))
+    borders = Outlines.from_shapes(geopandas.GeoDataFrame(geometry=result.borders, crs=4326))
+    places = pd.DataFrame({"name": "", "value": rows["mean"], "tip": tips})
+    title = f"{sentence_case(metric.name)}: the mean of the users who live in each hexagon"
+    return HexagonMap(title, outlines, places, scales.sequential(rows["mean"], metric.unit), borders)

@@ -1,0 +1,41 @@
+"""Spark, in local mode on loopback, gives what DuckDB gives."""
+
+import pandas as pd
+
+import mobmrp_core as mm
+from mobmrp_core.demo.events import BOUNDARIES
+from mobmrp_core.events import files
+from mobmrp_core.storage import product_file
+
+
+def assert_same(call, tables, spark, *inputs, **settings):
+    ours, theirs = call(*inputs, **settings), call(*inputs, **settings, **spark)
+    for name in (*tables, "funnel"):
+        pd.testing.assert_frame_equal(getattr(theirs, name), getattr(ours, name), rtol=0, atol=1e-9)
+
+
+def test_gowalla(spark, shared, monkeypatch):
+    monkeypatch.setattr(files, "HEAD_BYTES", 5000)  # so that Spark reads the file itself
+    path = shared / "data/events/gowalla_cambridge.csv"
+    assert_same(mm.user_metrics, ["table"], spark, path, by="user", min_events_per_day=0)
+
+
+def test_cells_from_parquet_in_utc_and_local_text(spark, operator, tmp_path):
+    events = operator.events(16).astype({"time": "datetime64[ns]"})
+    events[::2].assign(time=events["time"].dt.tz_localize("UTC")).to_parquet(tmp_path / "a [1].parquet")
+    events[1::4].to_parquet(tmp_path / "b.parquet", coerce_timestamps="us")
+    (tmp_path / "c.csv").write_text("Calls\n\n" + events[3::4].to_csv(index=False))
+    inputs = (tmp_path, operator.antennas, operator.users, product_file(BOUNDARIES))
+    settings = {"time_zone": "America/Santiago", "assign": "h3", "floor": 0.1, "where": {"group": ["D", "E"]}}
+    assert_same(mm.events_to_cells, ["cells", "hexagons", "agreement"], spark, *inputs, **settings)
+
+
+def test_local_mode_stays_on_loopback(spark, tmp_path):
+    from pyspark import SparkContext
+
+    (tmp_path / "a b+c.csv").write_text("interaction,direction,correspondent_id,datetime,lat,lon\n,,,1462226400,1,1\n")
+    (tmp_path / "d.csv").write_bytes((tmp_path / "a b+c.csv").read_bytes())
+    assert mm.user_metrics(tmp_path, time_zone="UTC", **spark).table["user_id"].tolist() == ["a b+c", "d"]
+    context = SparkContext.getOrCreate()
+    assert context.getConf().get("spark.driver.bindAddress") == "127.0.0.1"
+    assert context.uiWebUrl is None
