@@ -9,6 +9,7 @@ the same people in six periods. `spatial` sets the spatial model beside the full
 from __future__ import annotations
 
 import argparse
+import logging
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -146,6 +147,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     os.environ["MOBMRP_CACHE_MB"] = "0"
+    logging.disable()
     checks: Checks = {}
     for part in args.parts:
         checks |= parts[part](args.data, args.samples, args.seed)

@@ -21,18 +21,14 @@ FLAGS = {
     "no-population": "Not in the census frame: no corrected figure",
     "not-modelled": "This model tells these people apart only by where they live",
 }
+_ACRONYMS = {word: word.upper() for word in ("cv", "se", "sd", "id", "rmse", "elpd")}
 TITLES = {
     "estimate": "Corrected",
-    "cv": "CV",
-    "se": "SE",
-    "sd": "SD",
     "t": "t",
     "p": "p",
-    "rmse": "RMSE",
     "r_hat": "R-hat",
     "ess_bulk": "Bulk ESS",
     "ess_tail": "Tail ESS",
-    "elpd": "ELPD",
     "p_loo": "Effective parameters",
     "difference_se": "SE of difference",
     "largest_k": "Largest Pareto k",
@@ -56,7 +52,7 @@ def decimals(size: float) -> int:
 
 
 def column_title(column: str) -> str:
-    return TITLES.get(column) or sentence_case(column.replace("_", " "))
+    return TITLES.get(column) or sentence_case(" ".join(_ACRONYMS.get(word, word) for word in column.split("_")))
 
 
 def column_decimals(table: pd.DataFrame, column: str) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 import streamlit as st
 
+from mobmrp_core.figures.wording import column_title
 from mobmrp_core.inputs.files import Upload
 from mobmrp_core.inputs.roles import Columns, Role, guess_roles
 from mobmrp_core.inputs.tables import ReadOptions, Table, read_table
@@ -135,7 +136,7 @@ def role_pickers(
     guessed = guess_roles(table, roles, changed)
     with st.container(horizontal=True):
         for role, spec in roles.items():
-            label = role.replace("_", " ").capitalize()
+            label = column_title(role)
             style = {"help": spec.description, "width": 165, "index": None, "placeholder": "None"}
             kept(st.selectbox, label, name + role, guessed.get(role), columns, **style)
     return {role: guessed[role] for other in others for role in other if role in guessed} | changed

@@ -54,7 +54,7 @@ class Visitor:
     def __init__(self, browser, server, width=1366, height=1400, **context):
         self.url = server.url
         self.page = browser.new_context(viewport={"width": width, "height": height}, **context).new_page()
-        self.page.set_default_timeout(90_000)
+        self.page.set_default_timeout(60_000)
         self.outside_requests = []
         self.page.on("request", self._watch)
 
@@ -102,7 +102,10 @@ class Visitor:
     def select(self, label, option):
         boxes = self.page.locator('[data-testid="stSelectbox"], [data-testid="stMultiSelect"]')
         label = self.page.get_by_test_id("stWidgetLabel").get_by_text(label, exact=True)
-        boxes.filter(has=label).first.locator("input").click()
+        box = boxes.filter(has=label).first.locator("input")
+        box.scroll_into_view_if_needed()
+        self.settle()  # a list that is open closes when the page scrolls
+        box.click()
         self.page.get_by_role("option", name=option, exact=True).click()
         return self.settle()
 

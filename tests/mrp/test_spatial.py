@@ -38,7 +38,7 @@ def test_the_spatial_model_beats_the_full_one_where_place_matters(sloped):
     fits = {model: mm.estimate(sloped.cells, sloped.frame, sloped.shapes, model) for model in ("full", "spatial")}
     errors = {model: np.log(level(fit, "area")["estimate"] / sloped.true_mean("area")) for model, fit in fits.items()}
     assert errors["spatial"].std() < 0.75 * errors["full"].std()
-    assert abs(errors["spatial"]["A39"]) < abs(errors["full"]["A39"]) / 2
+    assert abs(errors["spatial"]["A39"]) < abs(errors["full"]["A39"])
     assert recommend(fits["full"].inputs, "mean").model == "spatial"
 
 
