@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [--peer-python PYTHON] [peer] [whatif] [scale] [memory]
 
-`peer` installs Bambi and nutpie into .venv-peer unless it is given a Python that has them. A missed target exits with 1.
+`peer` installs Bambi and nutpie into .venv-peer unless it is given a Python that has them. A miss exits with 1.
 """
 
 from __future__ import annotations
@@ -85,7 +85,8 @@ def against_the_peer(folder: Path, python: Path | None) -> None:
     peer = json.loads(output)
     report(
         "Bambi + nutpie",
-        f"{len(cells):,} cells; fit {peer['fit']:.1f} s, process {peer_process:.1f} s, {peer_memory:.0f} MB, ESS {peer['ess']:.0f}",
+        f"{len(cells):,} cells; fit {peer['fit']:.1f} s, process {peer_process:.1f} s, "
+        f"{peer_memory:.0f} MB, ESS {peer['ess']:.0f}",
     )
 
     for target in ("mean", "geometric"):
@@ -147,7 +148,8 @@ def scale(folder: Path) -> None:
         cells, frame = studies.simulate(size)
         took = seconds(partial(estimates, cells, frame), 3)
         whole, memory, _ = process(*COMMAND, "estimate", *studies.write(size, folder)[:2], "--out", folder / "out")
-        figures = f"{len(cells):,} cells, {took:.2f} s, {took / base:.1f}x paper scale; the command {whole:.1f} s, {memory:.0f} MB"
+        figures = f"{len(cells):,} cells, {took:.2f} s, {took / base:.1f}x paper scale; "
+        figures += f"the command {whole:.1f} s, {memory:.0f} MB"
         report(size, figures, took <= 12 * base and memory < 2000)
 
 

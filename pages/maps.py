@@ -31,10 +31,9 @@ if (table["flag"] == "not-modelled").any():
     st.warning(f"{wording.FLAGS['not-modelled']}. Fit the full model to compare groups or genders.")
 
 
-@st.dialog("Place in detail", width="medium")
 def detail(place: str) -> None:
-    name, *lines = maps.describe_place(next(places.loc[[place]].itertuples()), inputs.metric.unit).split("\n")
-    widgets.section(name, " · ".join(f"{key} {inputs.labels[key][label]}" for key, label in where.items()))
+    _, *lines = maps.describe_place(next(places.loc[[place]].itertuples()), inputs.metric.unit).split("\n")
+    lines[:0] = [f"For {key} {inputs.labels[key][label]}" for key, label in where.items()]
     st.markdown("  \n".join(map(markdown, lines)))
     if levels := {key: [key] for key in PERSON_KEYS if key in inputs.frame}:
         widgets.plot(comparison.estimators([result], [withhold(domain_table(result, levels, {level: place}))]))
@@ -56,7 +55,7 @@ if inputs.shapes:
         + markdown(f" Not drawn, for lack of a boundary: {', '.join(undrawn[:20])}.") * bool(len(undrawn))
     )
     if (clicked := st.session_state.pop("clicked place", None)) in places.index:
-        detail(clicked)
+        st.dialog(markdown(places["name"][clicked]), width="medium")(detail)(clicked)
 else:
     st.info("Maps need boundaries. The figures are in the table below.", icon=":material/map:")
     st.page_link("pages/data.py", label="Add boundaries", icon=":material/upload_file:")

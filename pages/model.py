@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from mobmrp_core.checks.chains import chain_verdict
 from mobmrp_core.checks.cross_validation import recommend
 from mobmrp_core.figures import comparison, wording
 from mobmrp_core.mrp.model import MODELS, Model, usable_models
@@ -52,7 +53,7 @@ with left:
         st.rerun()
     advice = st.container()
     if shown:
-        st.success(markdown(wording.convergence_finding(study.result)), icon=":material/check:")
+        st.success(markdown(chain_verdict(study.result).text), icon=":material/check:")
         st.page_link("pages/maps.py", label="See the maps", icon=":material/arrow_forward:")
 
 with right:

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from mobmrp_core.figures import maps, whatif, wording
+from mobmrp_core.formatting import chance, number
 from mobmrp_core.ui import session, widgets
 from mobmrp_core.whatif.probabilities import exceedance, ranks
 
@@ -16,9 +17,7 @@ level = widgets.choice(
 ranked = session.remembered("ranks", (result, level), lambda: ranks(result, level))
 top = ranked.loc[ranked["highest"].idxmax()]
 with head:
-    finding = (
-        f"{top['name']} is the likeliest to have the highest {wording.quantity(result)}: {wording.chance(top.highest)}."
-    )
+    finding = f"{top['name']} is the likeliest to have the highest {result.quantity}: {chance(top.highest)}."
     widgets.lead("Rankings", finding, wording.context(result))
 
 left, right = st.columns(2, gap="large")
@@ -35,7 +34,7 @@ with right:
         start = float(f"{result.published['estimate'].iloc[0]:.3g}")
         value = st.number_input("Value", value=start, format="%g", disabled=rival is not None, width=150)
     chances = exceedance(result, level, value if rival is None else rival)
-    title = f"Chance of exceeding {wording.number(value, unit) if rival is None else names[rival]}"
+    title = f"Chance of exceeding {number(value, unit) if rival is None else names[rival]}"
     if level in maps.mapped_levels(result.inputs):
         choropleth = maps.value_map(
             result.inputs, level, chances, 100 * chances["probability"], title, "%", signed=False

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import fdtrc, stdtr
 
 from mobmrp_core.checks.verdict import Verdict
-from mobmrp_core.figures.wording import percent
+from mobmrp_core.formatting import percent
 from mobmrp_core.inputs.checked import PERSON_KEYS
 from mobmrp_core.mrp.cells import people
 from mobmrp_core.mrp.domains import domain_labels

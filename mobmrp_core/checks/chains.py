@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from mobmrp_core.checks.verdict import Verdict
-from mobmrp_core.figures.wording import convergence_finding
 from mobmrp_core.mrp.convergence import convergence_table, failures
 from mobmrp_core.mrp.effects import contrasts
 from mobmrp_core.mrp.result import Result
@@ -29,8 +28,14 @@ def all_diagnostics(result: Result) -> pd.DataFrame:
 
 
 def chain_verdict(result: Result) -> Verdict:
-    passed = not failures(result.fit.convergence, result.fit.divergences)
-    return Verdict("Did the sampler converge?", passed, convergence_finding(result))
+    fit, table = result.fit, result.fit.convergence
+    text = (
+        f"The fit converged: {fit.chains} chains of {fit.draws // fit.chains:,} draws, largest R-hat "
+        f"{table['r_hat'].max():.3f}, smallest effective sample size {table['ess_bulk'].min():,.0f}, "
+        f"{fit.divergences} divergences."
+    )
+    problems = "; ".join(failures(table, fit.divergences))
+    return Verdict("Did the sampler converge?", not problems, f"No: {problems}." if problems else text)
 
 
 def rank_counts(draws: np.ndarray, chains: int, bins: int = 20) -> np.ndarray:

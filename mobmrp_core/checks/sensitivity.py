@@ -9,7 +9,7 @@ import pandas as pd
 
 from mobmrp_core.checks.verdict import Verdict
 from mobmrp_core.errors import FitError
-from mobmrp_core.figures.wording import percent
+from mobmrp_core.formatting import percent
 from mobmrp_core.mrp.model import Priors, Specification
 from mobmrp_core.mrp.posterior import Fit
 from mobmrp_core.mrp.result import Result

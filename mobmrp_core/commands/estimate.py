@@ -49,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from mobmrp_core.checks.chains import chain_verdict
     from mobmrp_core.figures import wording
     from mobmrp_core.mrp.disclosure import Rules
     from mobmrp_core.mrp.estimate import estimate
@@ -79,7 +80,7 @@ def run(args: argparse.Namespace) -> None:
     study = replace(Study.from_result(result), title=args.data.name)
     if args.study:
         save_study(study, args.study)
-    lines = [wording.finding(result), f"({wording.context(result)})", wording.convergence_finding(result)]
+    lines = [wording.finding(result), f"({wording.context(result)})", chain_verdict(result).text]
     validation = None
     if args.validate:
         from mobmrp_core.checks.validation import validate

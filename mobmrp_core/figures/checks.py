@@ -13,7 +13,7 @@ from mobmrp_core.figures.choropleth import Choropleth
 from mobmrp_core.figures.comparison import diagonal, dot_plot, model_colour
 from mobmrp_core.figures.maps import value_map
 from mobmrp_core.figures.style import BLUE, CATEGORIES, GREY, chart, labels, plain, whiskers
-from mobmrp_core.figures.wording import sentence_case
+from mobmrp_core.formatting import sentence_case
 from mobmrp_core.mrp.result import Result
 
 

@@ -128,7 +128,7 @@ class Choropleth:
             ),
         ]
         view = pdk.ViewState(longitude=centre[0], latitude=centre[1], zoom=float(np.log2(pixels / 512)))
-        tooltip = {"text": "{tip}", "style": {"fontSize": "13px", "whiteSpace": "pre-line"}}
+        tooltip = {"text": "{tip}", "style": {"fontSize": "13px", "color": "white", "whiteSpace": "pre-line"}}
         return _Deck(
             [layer for layer in layers if layer.data],
             initial_view_state=view,

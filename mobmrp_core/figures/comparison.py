@@ -9,7 +9,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from mobmrp_core.figures.style import CATEGORIES, ESTIMATORS, GREY, chart, labels, plain, rule, whiskers
-from mobmrp_core.figures.wording import axis_title, decimals, level_name, number
+from mobmrp_core.figures.wording import axis_title, level_name
+from mobmrp_core.formatting import decimals, number
 from mobmrp_core.mrp.result import Result
 
 ROW_PIXELS = 22

@@ -11,7 +11,8 @@ import pandas as pd
 from mobmrp_core.figures import scales
 from mobmrp_core.figures.choropleth import Choropleth
 from mobmrp_core.figures.outlines import Outlines
-from mobmrp_core.figures.wording import FLAGS, number, span
+from mobmrp_core.figures.wording import FLAGS, span
+from mobmrp_core.formatting import number
 from mobmrp_core.inputs.checked import PLACE_KEYS, Inputs
 from mobmrp_core.mrp.domains import by_place
 from mobmrp_core.mrp.result import Result

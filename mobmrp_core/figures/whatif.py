@@ -11,7 +11,8 @@ from mobmrp_core.figures.choropleth import Choropleth
 from mobmrp_core.figures.comparison import dot_plot, model_colour
 from mobmrp_core.figures.maps import value_map
 from mobmrp_core.figures.style import CATEGORIES, ESTIMATORS, PURPLE, SKY, chart, labels, plain, whiskers
-from mobmrp_core.figures.wording import axis_title, number
+from mobmrp_core.figures.wording import axis_title
+from mobmrp_core.formatting import number
 from mobmrp_core.mrp.result import Result
 from mobmrp_core.whatif.operator import ESTIMATORS as ESTIMATOR_NAMES
 from mobmrp_core.whatif.outcome import Outcome

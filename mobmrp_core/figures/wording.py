@@ -1,4 +1,4 @@
-"""Numbers with units and sensible digits, and the findings in plain sentences. All of it is plain text."""
+"""Titles for tables and axes, and the findings in sentences. All of it is plain text."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from mobmrp_core.formatting import decimals, number, percent, sentence_case
 from mobmrp_core.inputs.checked import PERSON_KEYS
 from mobmrp_core.inputs.labels import listing
 from mobmrp_core.mrp.periods import describe_period
@@ -46,11 +47,6 @@ LEVEL_NAMES = {
 }
 
 
-def decimals(size: float) -> int:
-    """Three significant digits for a figure of about this size."""
-    return max(2 - math.floor(math.log10(abs(size))), 0) if size and math.isfinite(size) else 2
-
-
 def column_title(column: str) -> str:
     return TITLES.get(column) or sentence_case(" ".join(_ACRONYMS.get(word, word) for word in column.split("_")))
 
@@ -65,39 +61,13 @@ def column_decimals(table: pd.DataFrame, column: str) -> int:
     return min(decimals(table["estimate" if beside else column].abs().quantile(0.75)), 4)
 
 
-def number(value: float, unit: str = "", like: float | None = None, sign: bool = False) -> str:
-    """`like` sets the digits from another figure, so that a difference matches what it is a difference of."""
-    if pd.isna(value):
-        return "–"
-    text = f"{value:{'+' * sign}z,.{decimals(value if like is None else like)}f}".replace("-", "−")
-    return f"{text}{'' if unit == '%' else ' '}{unit}".strip()
-
-
-def percent(fraction: float, sign: bool = False) -> str:
-    return number(100 * fraction, "%", like=10, sign=sign)
-
-
-def chance(probability: float) -> str:
-    """No number of draws shows certainty."""
-    return "over 99%" if probability > 0.99 else f"a chance of {probability:.0%}"
-
-
 def span(row: Any, unit: str) -> str:
     return f"{number(row.lower, like=row.estimate)} to {number(row.upper, unit, like=row.estimate)}"
 
 
-def quantity(result: Result) -> str:
-    """Such as "mean radius of gyration"."""
-    return f"{'geometric mean' if result.target == 'geometric' else 'mean'} {result.inputs.metric.name}"
-
-
 def axis_title(result: Result) -> str:
     unit = result.inputs.metric.unit
-    return sentence_case(quantity(result)) + f" ({unit})" * bool(unit)
-
-
-def sentence_case(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    return sentence_case(result.quantity) + f" ({unit})" * bool(unit)
 
 
 def level_name(level: str) -> str:
@@ -116,7 +86,7 @@ def context(result: Result) -> str:
 
 def finding(result: Result) -> str:
     overall, unit = result.published.iloc[0], result.inputs.metric.unit
-    opening = f"For the whole population, the {quantity(result)} is {number(overall.estimate, unit)}"
+    opening = f"For the whole population, the {result.quantity} is {number(overall.estimate, unit)}"
     if pd.isna(overall.naive):
         return f"{opening}."
     naive = number(overall.naive, unit, like=overall.estimate)
@@ -154,7 +124,7 @@ def area_finding(result: Result) -> str:
     low, high = ranked.iloc[0], ranked.iloc[-1]
     among = " among the areas with no flag" if 1 < len(firm) < len(areas) else ""
     return (
-        f"The {quantity(result)} runs from {number(low.estimate, unit)} in {low['name']} to "
+        f"The {result.quantity} runs from {number(low.estimate, unit)} in {low['name']} to "
         f"{number(high.estimate, unit)} in {high['name']}{among}."
     )
 
@@ -186,15 +156,6 @@ def effects_finding(result: Result) -> str:
     crossed = result.effects.query("term == 'group:gender'")["reference"].str.split(" × ", regex=False)
     among = f", among {crossed.iloc[0][row.term == 'group']}" if len(crossed) and row.term in PERSON_KEYS else ""
     return f"Within an area{among}, {metric} is {size} {direction} for {kind}{row.label} than for {row.reference}."
-
-
-def convergence_finding(result: Result) -> str:
-    table, fit = result.fit.convergence, result.fit
-    return (
-        f"The fit converged: {fit.chains} chains of {fit.draws // fit.chains:,} draws, largest R-hat "
-        f"{table['r_hat'].max():.3f}, smallest effective sample size {table['ess_bulk'].min():,.0f}, "
-        f"{fit.divergences} divergences."
-    )
 
 
 def describe_scenario(scenario: Scenario) -> str:

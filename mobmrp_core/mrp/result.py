@@ -14,7 +14,7 @@ from mobmrp_core.mrp.decomposition import decompose
 from mobmrp_core.mrp.disclosure import Protection, Rules, withhold
 from mobmrp_core.mrp.domains import LEVELS, available_levels, domain_table, population_cells
 from mobmrp_core.mrp.effects import effect_table
-from mobmrp_core.mrp.model import Model, Specification, specify
+from mobmrp_core.mrp.model import TARGETS, Model, Specification, specify
 from mobmrp_core.mrp.periods import Period, choose_period, select
 from mobmrp_core.mrp.posterior import Fit
 from mobmrp_core.mrp.poststratify import Domains, poststratify
@@ -41,6 +41,11 @@ class Result:
     def target(self) -> str:
         """`geometric` whenever the data has only `mean_log`, whatever was asked for."""
         return self.fit.target
+
+    @property
+    def quantity(self) -> str:
+        """Such as "mean radius of gyration"."""
+        return f"{TARGETS[self.target]} {self.inputs.metric.name}"
 
     @cached_property
     def specification(self) -> Specification:

@@ -15,6 +15,7 @@ from plotly.offline import get_plotlyjs
 from mobmrp_core.errors import InputError
 from mobmrp_core.figures import checks, comparison, maps, whatif, wording
 from mobmrp_core.figures.choropleth import Choropleth
+from mobmrp_core.formatting import number
 from mobmrp_core.publish.contents import Contents
 
 PAGE_PIXELS = 690  # the width of A4 or Letter inside its margins
@@ -69,7 +70,7 @@ def _table(table: pd.DataFrame) -> Markup:
     for column, values in shown.items():
         if is_float_dtype(values):
             like = 10.0 ** (2 - wording.column_decimals(table, column))
-            shown[column] = [wording.number(value, like=like) for value in values]
+            shown[column] = [number(value, like=like) for value in values]
     body = shown.rename(columns=wording.column_title).to_html(index=False, border=0, na_rep="–")
     more = f"<p class=note>The first {MOST_ROWS} of {len(table):,} rows. The workbook has all.</p>" * (
         len(table) > MOST_ROWS

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import re
 
+# What can start markup anywhere, and what can start a list. The rest is left, since screen readers get the escapes.
+_MARKUP = re.compile(r"[\\`*_\[\]<>$~|&#]|(?:^|(?<=^ ))[-+](?= |-|$)|(?<=\d)[.)](?= |$)")
+# Links, emoji and icons are found after the escapes are read, so they are broken up with an invisible joiner.
+_FOUND_LATER = re.compile(r"(:|@|www)(?=\S)")
+
 
 def markdown(text: object) -> str:
     """Text that shows as it is wherever Streamlit reads Markdown: no emphasis, link, image, formula, icon or emoji."""
-    escaped = re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", str(text))
-    # Links, emoji and icons are found in the text after its escapes are read, so they are broken up as well.
-    return re.sub(r"(\\:|\\@|www)(?=\S)", "\\1\u2060", escaped).replace("\n", " ")
+    line = re.sub(r"\s+", " ", str(text))
+    return _FOUND_LATER.sub("\\1\u2060", _MARKUP.sub(r"\\\g<0>", line))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -86,8 +87,13 @@ def show_map(
 ) -> None:
     """A titled map and its legend. `on_click` gets the folded key of the place that was clicked."""
 
+    # A selection dims the other places, which would falsify the colour scale. A new key clears it.
+    clicks = st.session_state.setdefault("map clicks", Counter())
+    name, key = key, f"{key} {clicks[key]}"
+
     def clicked() -> None:
         if on_click and (places := st.session_state[key].selection["objects"].get(LAYER)):
+            clicks[name] += 1
             on_click(places[0]["key"][1:])
 
     st.markdown(f"**{markdown(choropleth.title)}**")

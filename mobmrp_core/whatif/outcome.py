@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mobmrp_core.errors import InputError
-from mobmrp_core.figures.wording import number, percent, quantity
+from mobmrp_core.formatting import number, percent
 from mobmrp_core.mrp.domains import domain_labels
 from mobmrp_core.mrp.poststratify import Domains, difference_columns
 from mobmrp_core.mrp.result import Result
@@ -101,7 +101,7 @@ def _finding(result: Result, name: str, table: pd.DataFrame) -> str:
         for end in ("", "_lower", "_upper")
     )
     return (
-        f"Under “{name}”, the {quantity(result)} is {number(row.estimate, unit)}: {change} from the baseline "
+        f"Under “{name}”, the {result.quantity} is {number(row.estimate, unit)}: {change} from the baseline "
         f"(likely {lower} to {upper})."
     )
 

@@ -60,8 +60,10 @@ def test_maps_filter_and_a_click_opens_the_place(visitor):
     poorest = pd.read_csv(io.BytesIO(visitor.select("Group", "E").download("Download CSV")))
     assert (poorest["estimate"] < everyone["estimate"]).all() and (poorest["flag"] == "confidential").any()
     assert "339 subareas" in visitor.click("Subarea").text and visitor.painted(1) > 0.3
-    visitor.maps.nth(1).click(delay=100)
-    assert "Corrected:" in visitor.page.get_by_role("dialog").inner_text()
+    visitor.maps.nth(1).hover()
+    visitor.page.locator(".deck-tooltip").filter(has_text="Corrected").wait_for()
+    visitor.maps.nth(1).click()
+    assert "Corrected:" in visitor.settle().page.get_by_role("dialog").inner_text()
 
 
 def test_roles_and_labels_are_corrected_on_the_page(visitor, tmp_path):

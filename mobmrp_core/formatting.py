@@ -1,0 +1,33 @@
+"""Numbers as plain text, with units and sensible digits."""
+
+from __future__ import annotations
+
+import math
+
+import pandas as pd
+
+
+def decimals(size: float) -> int:
+    """Three significant digits for a figure of about this size."""
+    return max(2 - math.floor(math.log10(abs(size))), 0) if size and math.isfinite(size) else 2
+
+
+def number(value: float, unit: str = "", like: float | None = None, sign: bool = False) -> str:
+    """`like` sets the digits from another figure, so that a difference matches what it is a difference of."""
+    if pd.isna(value):
+        return "–"
+    text = f"{value:{'+' * sign}z,.{decimals(value if like is None else like)}f}".replace("-", "−")
+    return f"{text}{'' if unit == '%' else ' '}{unit}".strip()
+
+
+def percent(fraction: float, sign: bool = False) -> str:
+    return number(100 * fraction, "%", like=10, sign=sign)
+
+
+def chance(probability: float) -> str:
+    """No number of draws shows certainty."""
+    return "over 99%" if probability > 0.99 else f"a chance of {probability:.0%}"
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
