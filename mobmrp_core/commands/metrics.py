@@ -58,9 +58,9 @@ def run(args: argparse.Namespace) -> None:
     for path in (path for path in (args.out, args.funnel) if path):
         if inputs & {path.resolve(), *path.resolve().parents}:
             raise InputError(f"{path} is an input, or in a folder of events. Write the result somewhere else.")
-    of_cells = {name: value for name in ("metric", "assign", "floor") if (value := getattr(args, name)) is not None}
+    of_cells: dict[str, Any] = {k: x for k in ("metric", "assign", "floor") if (x := getattr(args, k)) is not None}
     if args.cells:
-        cells = events_to_cells(*files, **of_cells, **_settings(args))
+        cells = events_to_cells(*files, **(of_cells | _settings(args)))
         table, funnel, days, notes = cells.cells, cells.funnel, cells.days, cells.notes
         notes += (wording.agreement_finding(cells),)
     elif of_cells:

@@ -66,6 +66,7 @@ class DuckDB(Engine):
 
     def __init__(self, settings: Settings, scratch: Path) -> None:
         super().__init__(settings)
+        self._in_order: list[str] = []
         self.connection = duckdb.connect(
             config={
                 "autoinstall_known_extensions": False,
@@ -79,6 +80,7 @@ class DuckDB(Engine):
         )
         self.connection.execute("SET enable_progress_bar = true; SET enable_progress_bar_print = false")
         self.connection.execute("SET progress_bar_time = 0")
+        self.connection.execute("CREATE MACRO unix_micros(t) AS epoch_us(t)")  # SQLGlot does not translate epoch_us
 
     def _watch(self, work: Callable[[], Any]) -> Any:
         """Work in another thread, so that this one can draw the bar and be interrupted."""
@@ -94,7 +96,15 @@ class DuckDB(Engine):
 
     def _run(self, work: Callable[[], Any]) -> Any:
         try:
-            return self._watch(work)
+            try:
+                return self._watch(work)
+            except duckdb.Error as error:
+                if "quoted new lines" not in str(error):
+                    raise
+                # Line breaks inside values can only be told from short rows by reading in order.
+                for view in self._in_order:
+                    self.connection.execute(view)
+                return self._watch(work)
         except duckdb.OutOfMemoryException as error:
             raise InputError(
                 f"The engine ran out of its {self.settings.memory_limit} of memory, or of temporary disk space. "
@@ -106,7 +116,7 @@ class DuckDB(Engine):
             cause = " ".join(line[:160] for line in str(error).split("Possible")[0].splitlines()[:3]).strip()
             raise InputError(
                 f"{self.reading} cannot be read to the end ({cause}). Correct it, or export it again as Parquet or "
-                "as CSV in UTF-8 with the same columns in every row."
+                "as CSV in UTF-8 with the same columns and line ending in every row."
             ) from error
 
     def put(self, name: str, table: pd.DataFrame) -> None:
@@ -130,7 +140,10 @@ class DuckDB(Engine):
                 f"escape = '\"', null_padding = true, compression = '{'gzip' if part.gzipped else 'none'}')"
             )
         select = ", ".join([*renamed(fields, "duckdb"), "__file AS file"])
-        self._run(lambda: self.connection.execute(f"CREATE VIEW {name} AS SELECT {select} FROM {source}"))
+        view = f"CREATE OR REPLACE VIEW {name} AS SELECT {select} FROM {source}"
+        self._run(lambda: self.connection.execute(view))
+        if part.kind == "csv":
+            self._in_order.append(view.removesuffix(")") + ", parallel = false)")
 
     def store(self, name: str, sql: str) -> None:
         self._run(lambda: self.connection.execute(f"CREATE TABLE {name} AS {sql}"))

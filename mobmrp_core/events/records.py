@@ -79,7 +79,10 @@ def _user(part: Part, found: Mapping[str, str], alone: bool) -> str:
         return r"REGEXP_EXTRACT(file, '([^/\\]+?)(?:[.][a-zA-Z]+)?(?:[.]gz)?$', 1)"
     if alone and is_integer_dtype(part.head.data[found["user_id"]]):
         return "user_id"  # numbers group faster than text
-    return "NULLIF(TRIM(CAST(user_id AS TEXT)), '')"
+    text = "TRIM(CAST(user_id AS TEXT))"
+    # One gap in a column of numbers makes pandas write 12 as 12.0, perhaps in one day's file only.
+    whole = f"COALESCE(NULLIF(REGEXP_EXTRACT({text}, '^([0-9]+)[.]0$', 1), ''), {text})"
+    return f"CASE WHEN CAST(user_id AS TEXT) LIKE '%.0' THEN {whole} ELSE NULLIF({text}, '') END"
 
 
 def _degrees(part: Part, found: Mapping[str, str], role: str) -> str:

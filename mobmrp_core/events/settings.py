@@ -18,6 +18,11 @@ METRICS = {
     "entropy_bits": Metric("entropy", "bits"),
     "locations": Metric("number of places visited", ""),
 }
+MEANINGS = {
+    "rog_km": "The radius of gyration is how far a person's records typically lie from their centre.",
+    "entropy_bits": "Entropy is how evenly a person's records are spread over places.",
+    "locations": "Antennas on one mast are one place.",
+}
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 

@@ -35,7 +35,7 @@ def _session(settings: Settings) -> Any:
     try:
         if address.startswith("sc://"):
             return SparkSession.Builder().remote(address).create()
-        options = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "ERROR"}
+        options: dict[str, Any] = {"spark.ui.showConsoleProgress": "false", "spark.log.level": "ERROR"}
         if address.startswith("local"):
             os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")  # read before any setting is
             options |= LOOPBACK | {

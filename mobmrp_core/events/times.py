@@ -37,8 +37,9 @@ class Clock:
 def find_clock(sample: pd.Series, with_date: bool, instant: bool) -> Clock:
     """From the first values of the time column. `instant` says that a typed time with no zone is UTC."""
     if is_datetime64_any_dtype(sample) and not with_date:
-        zoned = instant or sample.dt.tz is not None
-        return Clock(f"CAST(FLOOR(EPOCH_US(time) / {QUARTER}e6) AS BIGINT)", "quarters", zoned)
+        zoned = sample.dt.tz is not None
+        time = "CAST(time AS TIMESTAMPTZ)" if zoned else "time"  # DuckDB must drop zoned nanoseconds first
+        return Clock(f"CAST(FLOOR(UNIX_MICROS({time}) / {QUARTER}e6) AS BIGINT)", "quarters", zoned or instant)
     text = "TRIM(CAST(time AS TEXT))"
     numbers = pd.to_numeric(sample.astype("str").str.replace(",", "."), errors="coerce")
     if not with_date and numbers.notna().mean() > 0.5:

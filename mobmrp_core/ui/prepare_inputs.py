@@ -15,7 +15,7 @@ from mobmrp_core.demo import events as demo
 from mobmrp_core.events.areas import properties
 from mobmrp_core.events.files import read_parts
 from mobmrp_core.events.roles import ROLES, event_roles
-from mobmrp_core.events.settings import DAYS, METRICS
+from mobmrp_core.events.settings import DAYS, MEANINGS, METRICS
 from mobmrp_core.figures.wording import sentence_case
 from mobmrp_core.inputs.boundaries import read_boundaries
 from mobmrp_core.inputs.files import Upload, as_upload
@@ -120,10 +120,7 @@ def settings(users: Table | None) -> dict[str, Any]:
     names = {column: sentence_case(metric.name) for column, metric in METRICS.items()}
     methods = {"point": "The area of the home point", "h3": "Split by the home's hexagon"}
     with st.container(horizontal=True):
-        hint = (
-            "Radius of gyration: how far a person's records typically lie from their centre. "
-            "Entropy: how evenly they are spread over places."
-        )
+        hint = " ".join(MEANINGS.values())
         metric = kept(st.selectbox, "Metric", "prepare/metric", "rog_km", list(names), format_func=names.get, help=hint)
         hint = "On average, over the days that have any record. 0 keeps everyone."
         least = kept(st.number_input, "Fewest events a day", "prepare/least", 1.0, min_value=0.0, step=0.25, help=hint)

@@ -10,7 +10,7 @@ import streamlit as st
 from mobmrp_core.demo.events import FRAME
 from mobmrp_core.events.cells import EventCells, events_to_cells
 from mobmrp_core.events.funnel import overall
-from mobmrp_core.events.settings import METRICS
+from mobmrp_core.events.settings import MEANINGS, METRICS
 from mobmrp_core.figures import events as figures
 from mobmrp_core.figures.wording import number
 from mobmrp_core.inputs.files import Upload, as_upload
@@ -86,7 +86,7 @@ def homes(result: EventCells, rules: Rules, simulated: bool) -> None:
     hidden = hexagons.places["value"].isna().sum()
     widgets.section(
         f"Users live in {len(hexagons.places):,} hexagons.",
-        "A home is the place with the most night records."
+        f"A home is the place with the most night records. {MEANINGS[result.metric]}"
         + f" {hidden:,} hexagons are grey, so that no figure describes fewer than {rules.min_people} people."
         * bool(hidden),
     )

@@ -40,9 +40,15 @@ def test_titles_blank_rows_and_awkward_names(events, operator, tmp_path, either_
     assert result.funnel["records"][0] == len(events)
 
 
+def test_a_line_break_inside_a_value(events, operator, tmp_path, either_size):
+    remarks = ["two\nlines" if row == 500 else "" for row in range(len(events))]
+    events.assign(remark=remarks).to_csv(tmp_path / "calls.csv", index=False)
+    pd.testing.assert_frame_equal(table(tmp_path / "calls.csv", operator.antennas), table(events, operator.antennas))
+
+
 def test_a_folder_of_differing_files(events, operator, tmp_path):
     events[:300].to_parquet(tmp_path / "a.parquet")
-    events[300:600].to_csv(tmp_path / "b.csv", index=False)
+    events[300:600].astype({"user_id": float}).to_csv(tmp_path / "b.csv", index=False)
     events[600:].iloc[:, ::-1].to_csv(tmp_path / "c.csv", index=False)
     (tmp_path / "_SUCCESS").touch()
     pd.testing.assert_frame_equal(table(tmp_path, operator.antennas), table(events, operator.antennas))

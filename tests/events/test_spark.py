@@ -1,10 +1,17 @@
 """Spark, in local mode on loopback, gives what DuckDB gives."""
 
+import os
+import socket
+import subprocess
+import sys
+
 import pandas as pd
+import pytest
 
 import mobmrp_core as mm
 from mobmrp_core.demo.events import BOUNDARIES
 from mobmrp_core.events import files
+from mobmrp_core.events.spark import LOOPBACK
 from mobmrp_core.storage import product_file
 
 
@@ -39,3 +46,36 @@ def test_local_mode_stays_on_loopback(spark, tmp_path):
     context = SparkContext.getOrCreate()
     assert context.getConf().get("spark.driver.bindAddress") == "127.0.0.1"
     assert context.uiWebUrl is None
+
+
+@pytest.fixture
+def connect_address(spark, tmp_path):
+    """A Spark Connect server of the test's own. It stops when its input is closed."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    options = LOOPBACK | {
+        "spark.master": "local[2]",
+        "spark.sql.shuffle.partitions": "2",
+        "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+        "spark.connect.grpc.binding.address": "127.0.0.1",
+        "spark.connect.grpc.binding.port": str(port),
+    }
+    script = (
+        f"import sys; from pyspark.sql import SparkSession; SparkSession.builder.config(map={options!r}).getOrCreate();"
+        "print('ready', flush=True); sys.stdin.read()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    environment = os.environ | {"SPARK_LOCAL_IP": "127.0.0.1"}
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, env=environment, **pipes) as server:
+        assert "ready\n" in server.stdout
+        yield f"sc://127.0.0.1:{port}"
+
+
+def test_the_command_through_spark_connect(connect_address, operator, tmp_path):
+    events = operator.events(5).astype({"antenna": "str"}).merge(operator.antennas).drop(columns="antenna")
+    source, out, boundaries = tmp_path / "calls.csv", tmp_path / "cells.parquet", product_file(BOUNDARIES)
+    events.to_csv(source, index=False)
+    command = [sys.executable, "-m", "mobmrp_core.cli", "metrics", source, "--boundaries", boundaries, "--cells"]
+    subprocess.run([*command, "--engine", "spark", "--spark-address", connect_address, "--out", out], check=True)
+    pd.testing.assert_frame_equal(pd.read_parquet(out), mm.events_to_cells(source, boundaries=boundaries).cells)
