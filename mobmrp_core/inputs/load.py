@@ -158,7 +158,7 @@ def _data_roles(table: Table, chosen: dict[str, str | None]) -> dict[str, str]:
         found["mean"] = found.pop("value")
     averaged = re.match("mean|avg|average|media|prom", words(found.get("value", "")))
     guessed_mean = averaged and "user_id" not in found and "value" not in chosen
-    guessed_mean = guessed_mean or ("value" not in found and candidates(table, "mean", DATA_ROLES["mean"]))
+    guessed_mean = guessed_mean or ("value" not in found and any(candidates(table, "mean", DATA_ROLES["mean"])))
     if "users" not in found and (guessed_mean or found.keys() & {"mean", "mean_log"}):
         raise InputError(
             f"{table.name} has means but no column for the number of users in each cell. Say which it is "

@@ -6,6 +6,7 @@ import contextlib
 import os
 import secrets
 import threading
+import time
 from collections.abc import AsyncIterator
 from functools import cache
 from typing import TYPE_CHECKING
@@ -51,16 +52,18 @@ def _opening_study() -> Study:
 
 @contextlib.asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
-    threading.Thread(target=_warm_up, daemon=True).start()
+    threading.Thread(target=_keep_house, daemon=True).start()
     yield
     from mobmrp_core.ui import worker
 
     worker.stop()
 
 
-def _warm_up() -> None:
+def _keep_house() -> None:
     from mobmrp_core.study.store import delete_expired
 
     opening_study()
-    with contextlib.suppress(OSError):
-        delete_expired()
+    while True:
+        with contextlib.suppress(OSError):
+            delete_expired()
+        time.sleep(3600)

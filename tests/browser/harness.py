@@ -92,20 +92,26 @@ class Visitor:
         box.locator('[data-testid="stButton"]').filter(has_text=Path(paths[-1]).name).first.wait_for()
         return self.settle()
 
-    def click(self, text):
+    def control(self, text):
         """The first visible button, tab, option or toggle with exactly this label."""
         main = self.page.locator('[data-testid="stMain"], [data-testid="stPopoverBody"], [role="dialog"]')
         controls = main.locator("button, label, summary, a, [role=tab]")
-        controls.get_by_text(text, exact=True).locator("visible=true").first.click()
+        return controls.get_by_text(text, exact=True).locator("visible=true").first
+
+    def click(self, text):
+        self.control(text).click()
         return self.settle()
 
-    def select(self, label, option):
+    def open_list(self, label):
         boxes = self.page.locator('[data-testid="stSelectbox"], [data-testid="stMultiSelect"]')
         label = self.page.get_by_test_id("stWidgetLabel").get_by_text(label, exact=True)
         box = boxes.filter(has=label).first.locator("input")
         box.scroll_into_view_if_needed()
         self.settle()  # a list that is open closes when the page scrolls
         box.click()
+
+    def select(self, label, option):
+        self.open_list(label)
         self.page.get_by_role("option", name=option, exact=True).click()
         return self.settle()
 
