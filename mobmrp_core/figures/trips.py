@@ -12,7 +12,7 @@ from mobmrp_core.figures import scales
 from mobmrp_core.figures.choropleth import Choropleth
 from mobmrp_core.figures.outlines import Outlines
 from mobmrp_core.figures.style import BLUE, GREEN, GREY, ORANGE, PURPLE, chart, labels, rule, whiskers
-from mobmrp_core.figures.wording import decimals, number, percent
+from mobmrp_core.formatting import decimals, number, percent
 from mobmrp_core.trips.estimators import COMBINED, NAMES
 from mobmrp_core.trips.shares import TripShares
 

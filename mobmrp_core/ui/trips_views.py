@@ -10,7 +10,7 @@ import streamlit as st
 from mobmrp_core.demo.trips import BOUNDARIES
 from mobmrp_core.figures import trips as figures
 from mobmrp_core.figures.outlines import Outlines
-from mobmrp_core.figures.wording import percent
+from mobmrp_core.formatting import percent
 from mobmrp_core.inputs.boundaries import read_boundaries
 from mobmrp_core.inputs.labels import listing
 from mobmrp_core.publish.tables import csv_bytes, workbook_bytes
