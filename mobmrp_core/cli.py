@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -39,5 +40,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
+def script() -> None:
+    """`main` as a whole process."""
+    # Scanning the libraries' lasting objects, during imports and again at exit, costs most of a second.
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
+
+
 if __name__ == "__main__":
-    sys.exit(main())
+    script()

@@ -15,6 +15,7 @@ from scipy.special import logsumexp
 
 from mobmrp_core.checks.verdict import Verdict
 from mobmrp_core.mrp.cells import Grouping, cell_keys, pool, unit_keys
+from mobmrp_core.mrp.convergence import array_stats
 from mobmrp_core.mrp.model import TARGETS, Model, Specification, specify
 from mobmrp_core.mrp.posterior import Fit
 from mobmrp_core.mrp.result import Result
@@ -32,8 +33,6 @@ class LooComparison:
 
 def pointwise_loo(spec: Specification, fit: Fit) -> pd.DataFrame:
     """One row a unit: elpd, p_loo, pareto_k. Units are taken in blocks, so no cells x draws matrix is held."""
-    from arviz_stats.base import array_stats
-
     units, draws = Grouping(spec.cells, unit_keys(spec.cells)), fit.thinned(DRAWS)
     sigma, rho = fit.noise(draws)
     parts = []
@@ -47,7 +46,7 @@ def pointwise_loo(spec: Specification, fit: Fit) -> pd.DataFrame:
             density = _log_density(block, values * np.exp(-log_means) - 1, log_means, sigma, rho)
         else:
             sampled = density = _log_density(block, values - log_means, 0, sigma, rho)
-        log_weights, k = array_stats.psislw(sampled)
+        log_weights, k = array_stats().psislw(sampled)
         elpd = logsumexp(log_weights + density, axis=1)
         in_sample = logsumexp(density, axis=1) - np.log(density.shape[1])
         parts.append(pd.DataFrame({"elpd": elpd, "p_loo": in_sample - elpd, "pareto_k": k}))

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,19 +13,22 @@ MAX_RHAT = 1.01
 MIN_ESS = 400
 
 
+def array_stats() -> Any:
+    """ArviZ's functions on arrays. They take half a second to import, which a cached fit need not pay."""
+    return import_module("arviz_stats.base").array_stats
+
+
 def convergence_table(draws: Mapping[str, np.ndarray], chains: int) -> pd.DataFrame:
     """One row a parameter: parameter, mean, sd, r_hat, ess_bulk, ess_tail."""
-    from arviz_stats.base import array_stats
-
     values = np.array(list(draws.values()), dtype=float).reshape(len(draws), chains, -1)
     return pd.DataFrame(
         {
             "parameter": list(draws),
             "mean": values.mean((1, 2)),
             "sd": values.std((1, 2)),
-            "r_hat": array_stats.rhat(values),
-            "ess_bulk": array_stats.ess(values, method="bulk"),
-            "ess_tail": array_stats.ess(values, method="tail", prob=(0.05, 0.95)),
+            "r_hat": array_stats().rhat(values),
+            "ess_bulk": array_stats().ess(values, method="bulk"),
+            "ess_tail": array_stats().ess(values, method="tail", prob=(0.05, 0.95)),
         }
     )
 

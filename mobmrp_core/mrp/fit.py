@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 from mobmrp_core.errors import FitError
 from mobmrp_core.mrp import collapsed
 from mobmrp_core.mrp.cells import Grouping
-from mobmrp_core.mrp.convergence import convergence_table, failures
+from mobmrp_core.mrp.convergence import array_stats, convergence_table, failures
 from mobmrp_core.mrp.design import Design
 from mobmrp_core.mrp.mode import Mode, find_mode
 from mobmrp_core.mrp.model import Specification
@@ -33,7 +33,7 @@ def fit_model(spec: Specification) -> Fit:
     design = Design(spec)
     mode = find_mode(design)
     for acceptance, thinning in ATTEMPTS:
-        draws = sampler.sample(mode, design.fixed_width, spec.model.seed, acceptance, thinning)
+        draws = sampler.sample(mode, design.fixed_width, spec.model.seed, acceptance, thinning, meanwhile=array_stats)
         fit = assemble(design, mode, draws.theta, draws.coefficients)
         watched = fit.variances | {"intercept": fit.components[0].coefficients[0]}
         table, divergences = convergence_table(watched, sampler.CHAINS), int(draws.diverging.sum())

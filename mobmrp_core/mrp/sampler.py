@@ -8,6 +8,7 @@ imports JAX.
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.scipy.linalg import solve_triangular
 from numpyro.infer.hmc import hmc
+from numpyro.infer.util import ParamInfo
 
 from mobmrp_core.mrp import collapsed
 from mobmrp_core.mrp.collapsed import Array, Moments, Prior
@@ -27,6 +29,8 @@ CHAINS = 4
 DRAWS = 2000
 WARMUP = 150  # tunes the step size only: the chains start near the mode, in Laplace-whitened coordinates
 
+# XLA's older code generator compiles these tiny loops in half the time. Its switch is no stable part of JAX.
+COMPILER_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version__.startswith("0.10.") else {}
 JAX = collapsed.Backend(jnp, solve_triangular, jax.ops.segment_sum)
 
 if jax.config.values["jax_compilation_cache_dir"] is None and (_folder := cache_folder("compiled")):
@@ -60,16 +64,10 @@ def _chain(
     start, advance = hmc(potential_fn_gen=conditional)
     nuts_key, noise_key, start_key = jax.random.split(jax.random.key(seed), 3)
     z = jax.random.uniform(start_key, centre.shape, minval=-2, maxval=2)
-    reduced = collapsed.given_fixed(fixed, moments, prior, jnp)
-    state = start(
-        z,
-        WARMUP,
-        adapt_mass_matrix=False,
-        target_accept_prob=acceptance,
-        max_tree_depth=8,
-        model_args=reduced,
-        rng_key=nuts_key,
-    )
+    # Each step works out the energy and its gradient afresh, so there is no need to compile them here too.
+    unknown = ParamInfo(z, jnp.zeros(()), jnp.zeros_like(z))
+    options = {"adapt_mass_matrix": False, "target_accept_prob": acceptance, "max_tree_depth": 8}
+    state = start(unknown, WARMUP, model_args=(moments, prior), rng_key=nuts_key, **options)
 
     def step(carry: Array, key: Array) -> tuple[Array, Array]:
         state, fixed = carry
@@ -86,7 +84,10 @@ def _chain(
     return theta[::thinning].T, drawn[::thinning].T, diverging.reshape(DRAWS, thinning).any(1)
 
 
-def sample(mode: Mode, fixed_width: int, seed: int, acceptance: float, thinning: int) -> Draws:
+def sample(
+    mode: Mode, fixed_width: int, seed: int, acceptance: float, thinning: int, meanwhile: Callable[[], object]
+) -> Draws:
+    """`meanwhile` runs while XLA compiles, which takes over a second for a new shape and leaves Python free."""
     whitening = np.linalg.cholesky(curvature(mode))
     arguments = (mode.theta, whitening, mode.coefficients[:fixed_width], mode.moments, mode.prior, acceptance)
 
@@ -97,7 +98,10 @@ def sample(mode: Mode, fixed_width: int, seed: int, acceptance: float, thinning:
 
     seeds = np.random.SeedSequence(seed).generate_state(CHAINS)
     with jax.enable_x64(True):
-        compiled = _chain.lower(seeds[0], *arguments, thinning=thinning).compile()
+        lowered = _chain.lower(seeds[0], *arguments, thinning=thinning)
     with ThreadPoolExecutor(min(CHAINS, os.cpu_count() or 1)) as threads:
+        compiling = threads.submit(lowered.compile, COMPILER_OPTIONS)
+        meanwhile()
+        compiled = compiling.result()
         chains = list(threads.map(run, seeds))
     return Draws(*(np.concatenate(part, axis=-1) for part in zip(*chains, strict=True)))
