@@ -30,6 +30,7 @@ def set_up(extras: list[str]) -> None:
     install = [PYTHON, "-m", "pip", "install", "--quiet", "--constraint", "requirements.txt", "--editable", project]
     if subprocess.call(install, cwd=ROOT):
         sys.exit("The installation failed; pip's reason is above.")
+    subprocess.call([PYTHON, "-m", "mobmrp_core.demo.study"])  # so that the first page opens at once
     for stamp in stamps:
         stamp.touch()
 

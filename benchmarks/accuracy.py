@@ -108,7 +108,7 @@ def spatial(folder: Path, samples: int, seed: int) -> Checks:
         pd.read_csv(folder / "survey_persons.csv"),
         gpd.read_file(folder / "comunas.geojson"),
     )
-    checks = {}
+    checks, samples = {}, samples // 2  # a spatial fit takes ten times as long
     for users, limit in ((3_000, 0.60), (20_000, 0.80)):
         settings = {
             "persons": persons.query("rog_km <= 50"),
@@ -126,9 +126,9 @@ def spatial(folder: Path, samples: int, seed: int) -> Checks:
         checks[f"spatial: RMSE at most {limit} of the naive one, {users:,} users"] = ratio["spatial"] <= limit
         checks[f"spatial: coverage at least 88%, {users:,} users"] = table.loc["spatial", "coverage"] >= 88
     for users in (3_000, 20_000):  # a fit that diverges raises FitError
-        table = experiment(persons, users, samples, seed, model="spatial", boundaries=boundaries)
+        table = experiment(persons, users, samples // 2, seed, model="spatial", boundaries=boundaries)
         show(
-            f"Spatial model with the values over 50 km left in, {users:,} users: every fit converged (%)",
+            f"Spatial model with the values over 50 km left in: all {samples // 2} fits of {users:,} users converged (%)",
             table,
         )
     return checks

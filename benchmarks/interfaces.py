@@ -35,7 +35,8 @@ Files = tuple[Path, Path, Path]
 Timings = Iterator[tuple[str, float]]
 
 # From the click until the browser has the whole answer and has drawn its next frame.
-STOPWATCH = """() => { window.answered = new Promise(done => {
+STOPWATCH = """() => { window.answered = new Promise((done, fail) => {
+  setTimeout(() => fail(new Error('the click got no answer')), 30000);
   const app = document.querySelector('[data-testid="stApp"]');
   let start = performance.now();
   addEventListener('pointerup', event => { start = event.timeStamp }, {capture: true, once: true});

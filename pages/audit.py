@@ -25,7 +25,7 @@ level = widgets.choice("Places", places, "audit level")
 left, right = st.columns(2, gap="large")
 with left:
     if level in maps.mapped_levels(result.inputs):
-        widgets.show_map(checks.penetration_map(result, found, level), f"penetration {level}", height=380)
+        widgets.show_map(checks.penetration_map(result, found, level), "penetration", height=380)
     with st.expander("Penetration by place, as a table"):
         widgets.table(found.composition.query("level == @level"), "penetration", hide=["level"], percents=shares)
 with right:

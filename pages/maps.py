@@ -48,7 +48,7 @@ if inputs.shapes:
     for row in (panels[:2], panels[2:]):
         for column, (name, choropleth) in zip(st.columns(2, gap="medium"), row, strict=True):
             with column:
-                widgets.show_map(choropleth, f"map {name} {level} {whole}", whole=whole, on_click=open_detail)
+                widgets.show_map(choropleth, f"{name} map", whole=whole, on_click=open_detail)
     undrawn = places["name"][~places.index.isin(inputs.shapes[level].index)]
     st.caption(
         "Naive and corrected share one colour scale. Hover over a place for its figures, and click it for more."

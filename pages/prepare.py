@@ -6,6 +6,7 @@ import streamlit as st
 
 from mobmrp_core.figures import events as figures
 from mobmrp_core.inputs.tables import read_table
+from mobmrp_core.study.study import SIMULATED_PREFIX
 from mobmrp_core.ui import joining, prepare_inputs, prepare_results, session, widgets
 from mobmrp_core.ui.prepare_inputs import SIMULATED
 
@@ -31,7 +32,7 @@ if not (files["events"] and files["boundaries"]):
     st.caption("For files too large to upload, or to run on Spark, use the command `mobmrp metrics`.")
     st.stop()
 
-simulated = demo or all(file.name.startswith("simulated_") for file in files["events"])
+simulated = demo or all(file.name.startswith(SIMULATED_PREFIX) for file in files["events"])
 result = None
 with joining.errors_in(outcome):
     keywords: dict[str, Any]

@@ -39,7 +39,7 @@ with right:
         choropleth = maps.value_map(
             result.inputs, level, chances, 100 * chances["probability"], title, "%", signed=False
         )
-        widgets.show_map(choropleth, f"chances {level}")
+        widgets.show_map(choropleth, "chances")
 
 table = ranked.merge(chances[["key", "probability"]], "left")
 titles = {"highest": "Chance of being highest", "probability": title}

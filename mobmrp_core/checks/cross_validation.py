@@ -16,6 +16,7 @@ from mobmrp_core.inputs.checked import Inputs
 from mobmrp_core.mrp.cells import Grouping
 from mobmrp_core.mrp.fit import approximate_fit
 from mobmrp_core.mrp.model import MODELS, Model, Specification, specify, usable_models
+from mobmrp_core.mrp.periods import choose_period, select
 from mobmrp_core.mrp.posterior import Fit
 
 FOLDS = 5
@@ -93,11 +94,12 @@ class Recommendation:
 def recommend(inputs: Inputs, target: str, shown: str = "") -> Recommendation | None:
     """The spatial model or its plain counterpart, whichever predicts held-out areas better. None without boundaries.
 
-    Both are fitted with their variances at the mode, which takes a fraction of the time and treats them alike.
+    Both are fitted to the default period with their variances at the mode, which is quick and treats them alike.
     """
     names = usable_models(inputs)
     if "spatial" not in names:
         return None
+    inputs = replace(inputs, cells=select(inputs.cells, choose_period(inputs)))
     try:
         specs = [specify(inputs, Model(name, target)) for name in (names[0], "spatial")]
     except InputError:

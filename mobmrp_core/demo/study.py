@@ -68,3 +68,7 @@ def errors_against_truth(truth: pd.DataFrame, results: list[Result]) -> pd.DataF
         )
     errors = rows.drop(columns=["level", "key", "truth"]).div(rows["truth"], axis=0) - 1
     return ((errors**2).groupby(rows["level"], sort=False).mean() ** 0.5).reset_index()
+
+
+if __name__ == "__main__":
+    demo_study()  # leaves its fits in the cache

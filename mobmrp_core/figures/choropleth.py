@@ -68,7 +68,7 @@ class Choropleth:
         placed: list[tuple[str, list[float], np.ndarray]] = []
         spots = (mercator([self.outlines.points[key] for key in keys]) - mercator(centre)) * pixels
         for key, name, spot in zip(keys, self.places["name"].loc[keys].str.slice(0, 22), spots, strict=True):
-            room = (abs(spot - other) > [3.6 * (len(name) + len(text)) + 14, 34] for text, _, other in placed)
+            room = (abs(spot - other) > [3.8 * (len(name) + len(text)) + 14, 34] for text, _, other in placed)
             if (abs(spot) < [width / 2 - 3 * len(name), height / 2 - 20]).all() and all(gap.any() for gap in room):
                 placed.append((name, self.outlines.points[key], spot))
         return placed[:12]
@@ -117,14 +117,15 @@ class Choropleth:
                 id="names",
                 get_position="at",
                 get_text="name",
-                get_size=11,
+                get_size=12,
                 get_color=INK,
                 get_pixel_offset=[0, -12],
-                background=True,
-                get_background_color=[255, 255, 255, 190],
+                outline_width=6,
+                outline_color=[255, 255, 255, 230],
                 character_set="'auto'",
                 font_family="'sans-serif'",
-                font_settings={"fontSize": 24},
+                font_weight=600,
+                font_settings={"sdf": True, "fontSize": 32, "radius": 12, "buffer": 8},
             ),
         ]
         view = pdk.ViewState(longitude=centre[0], latitude=centre[1], zoom=float(np.log2(pixels / 512)))

@@ -17,6 +17,7 @@ from mobmrp_core.mrp.result import DEFAULT_INTERVAL, Result
 from mobmrp_core.whatif.scenario import Scenario
 
 KEPT_RESULTS = 12
+SIMULATED_PREFIX = "simulated_"  # of a data file's name
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +53,10 @@ class Study:
             result.rules,
         )
 
-    def with_inputs(self, inputs: Inputs, title: str, simulated: bool = False) -> Study:
+    def with_inputs(self, inputs: Inputs, title: str) -> Study:
         """A new study that keeps what does not depend on the inputs."""
         kept = {name: getattr(self, name) for name in ("interval", "rules", "trips", "trip_settings")}
-        return Study(inputs, choose_period(inputs), title=title, simulated=simulated, **kept)
+        return Study(inputs, choose_period(inputs), title=title, simulated=title.startswith(SIMULATED_PREFIX), **kept)
 
     def with_fit(self, model: Model, fit: Fit, show: bool = True) -> Study:
         """A model is known by its label and target, so a new seed replaces the old fit."""

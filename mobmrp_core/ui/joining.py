@@ -133,11 +133,7 @@ def use_button(inputs: Inputs, title: str) -> None:
         st.caption(markdown(f"This replaces the fits of {study.title}. To keep them, download the study from Publish."))
     if fit or choose:
         before = study
-        session.set_study(
-            study
-            if study.inputs is inputs
-            else study.with_inputs(inputs, title, session.draft().choices.get("simulated") == title)
-        )
+        session.set_study(study if study.inputs is inputs else study.with_inputs(inputs, title))
         if fit:
             try:
                 widgets.fit_into_study(Model(usable_models(inputs)[0]))

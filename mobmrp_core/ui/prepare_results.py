@@ -67,7 +67,6 @@ def hand_over(result: EventCells, files: Files, simulated: bool, demo: bool) -> 
         uploads.set_files("boundaries", files["boundaries"])
         # Real cells must never be corrected to the simulated frame that an earlier demo left there.
         uploads.set_files("frame", [frame] if demo else [x for x in draft.files.get("frame", []) if x != frame])
-        draft.choices["simulated"] = name if simulated else ""
         st.switch_page("pages/data.py")
 
 

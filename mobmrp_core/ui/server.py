@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import AsyncIterator
 from functools import cache
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
@@ -63,6 +64,8 @@ def _keep_house() -> None:
     from mobmrp_core.study.store import delete_expired
 
     opening_study()
+    time.sleep(5)  # the first page comes first
+    import_module("libpysal.graph")  # over a second, which the Model page would otherwise wait for
     while True:
         with contextlib.suppress(OSError):
             delete_expired()
