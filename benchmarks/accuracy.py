@@ -128,7 +128,7 @@ def spatial(folder: Path, samples: int, seed: int) -> Checks:
     for users in (3_000, 20_000):  # a fit that diverges raises FitError
         table = experiment(persons, users, samples // 2, seed, model="spatial", boundaries=boundaries)
         show(
-            f"Spatial model with the values over 50 km left in: all {samples // 2} fits of {users:,} users converged (%)",
+            f"Spatial, values over 50 km left in: all {samples // 2} fits of {users:,} users converged (%)",
             table,
         )
     return checks

@@ -6,6 +6,8 @@ import math
 
 import pandas as pd
 
+NO_BREAK = "\u00a0"
+
 
 def decimals(size: float) -> int:
     """Three significant digits for a figure of about this size."""
@@ -17,7 +19,7 @@ def number(value: float, unit: str = "", like: float | None = None, sign: bool =
     if pd.isna(value):
         return "–"
     text = f"{value:{'+' * sign}z,.{decimals(value if like is None else like)}f}".replace("-", "−")
-    return f"{text}{'' if unit == '%' else ' '}{unit}".strip()
+    return f"{text}{'' if unit == '%' else NO_BREAK}{unit}".strip()
 
 
 def percent(fraction: float, sign: bool = False) -> str:

@@ -48,11 +48,12 @@ if not (data and frames):
             False,
         )
     widgets.section(f"In use now: {study.title}")
+    joining.summary(study.inputs)
     joining.join_report(study.inputs, study.rules)
     st.stop()
 
 with head:
-    widgets.lead("Data", "Check how your files were read, then fit a model.", simulated=False)
+    widgets.lead("Data", "Check how your files were read, then fit a model.", "The notes and columns are below.", False)
 outcome = st.container()
 tables = []
 mappings: list[dict[str, str | None]] = []
@@ -84,6 +85,7 @@ with outcome:
                 **settings,
             ),
         )
-    joining.join_report(inputs, study.rules)
+    joining.summary(inputs)
     joining.label_matcher(inputs)
-    joining.use_button(inputs, data[0].name)
+    joining.use_button(inputs)
+    joining.join_report(inputs, study.rules)

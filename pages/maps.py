@@ -63,18 +63,4 @@ else:
 flags = table["flag"][table["flag"] != ""].value_counts()
 counts = "".join(f", {count:,} {flag}" for flag, count in flags.items())
 widgets.section(f"{len(table):,} {level}s{counts}", f"{wording.axis_title(result)}.")
-columns = [
-    "key",
-    "name",
-    "users",
-    "population",
-    "naive",
-    "estimate",
-    "lower",
-    "upper",
-    "shift",
-    "cv",
-    "flag",
-    "precision",
-]
-widgets.table(table[columns], f"{level}_estimates", percents=["cv"])
+widgets.table(table, f"{level}_estimates", hide=["level"], percents=["cv"])

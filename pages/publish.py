@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from mobmrp_core.figures import wording
 from mobmrp_core.ui import publishing, session, widgets
 
 study = session.study()
@@ -13,7 +14,9 @@ else:
         f"Ready to hand over. Observed figures are withheld in {withheld:,} of {total:,} rows, to protect few people."
     )
     widgets.lead(
-        "Publish", finding if study.rules.min_people > 1 else "Disclosure control is off: nothing is withheld."
+        "Publish",
+        finding if study.rules.min_people > 1 else "Disclosure control is off: nothing is withheld.",
+        wording.context(study.result),
     )
     publishing.downloads(study)
     with st.expander("Title, disclosure control and precision flags"):

@@ -4,7 +4,7 @@ import streamlit as st
 
 from mobmrp_core.errors import InputError
 from mobmrp_core.ui import session, trips_input, trips_views, widgets
-from mobmrp_core.ui.text import markdown
+from mobmrp_core.ui.text import message
 
 head, controls = st.container(), st.container(horizontal=True, vertical_alignment="bottom", gap="medium")
 try:
@@ -13,7 +13,7 @@ try:
 except InputError as error:
     with head:
         widgets.lead("Trip shares", "This table cannot be used yet.", simulated=False)
-        st.error(markdown(error), icon=":material/error:")
+        st.error(message(error), icon=":material/error:")
     st.stop()
 
 with controls:

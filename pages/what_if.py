@@ -11,7 +11,7 @@ from mobmrp_core.ui.text import markdown
 from mobmrp_core.whatif.operator import accuracy_by_size
 from mobmrp_core.whatif.scenario import Operator
 
-NEW = "＋ New scenario"
+NEW = "New scenario…"
 
 result = widgets.require_result()
 named = {scenario.name: scenario for scenario in session.study().scenarios}

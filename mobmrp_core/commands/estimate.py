@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
     from mobmrp_core.publish.contents import Contents
     from mobmrp_core.publish.folder import write_results
     from mobmrp_core.study.file import save_study
-    from mobmrp_core.study.study import SIMULATED_PREFIX, Study
+    from mobmrp_core.study.study import Study
 
     result = estimate(
         args.data,
@@ -77,8 +77,7 @@ def run(args: argparse.Namespace) -> None:
         rules=Rules(args.min_people, *args.cv_cuts),
         **_reading(args),
     )
-    name = args.data.name
-    study = replace(Study.from_result(result), title=name, simulated=name.startswith(SIMULATED_PREFIX))
+    study = Study.from_result(result)
     if args.study:
         save_study(study, args.study)
     lines = [wording.finding(result), f"({wording.context(result)})", chain_verdict(result).text]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,12 +48,21 @@ class Choropleth:
         tips = places["tip"].fillna("In the boundaries only: no figure")
         return list(zip(places.index, fills, tips, strict=True))
 
-    def _markers(self) -> list[tuple[list[float], str]]:
-        points = self.outlines.points
+    @cached_property
+    def _flags(self) -> tuple[dict[str, str], str]:
+        """The markers to draw by key, and the kind left unmarked: where all have one, dots only clutter."""
+        kinds = self.places.get("marker", pd.Series()).reindex(list(self.outlines.points))
+        counts = kinds[kinds.isin(MARKERS)].value_counts()
+        everywhere = counts.sum() == len(kinds) and counts.iloc[0] > 60 and counts.index[0].endswith("imprecise")
+        unmarked = counts.index[0] if everywhere else ""
+        return {key: kind for key, kind in kinds.items() if kind in MARKERS and kind != unmarked}, unmarked
+
+    def _markers(self) -> list[tuple[list[float], list[int], float]]:
+        """Position, fill and radius."""
+        shrink = 0.7 if len(self.outlines.points) > 150 else 1
         return [
-            (points[key], kind)
-            for key, kind in self.places.get("marker", {}).items()
-            if kind in MARKERS and key in points
+            (self.outlines.points[key], MARKERS[kind][1], shrink * MARKERS[kind][2])
+            for key, kind in self._flags[0].items()
         ]
 
     def _names(
@@ -82,7 +92,7 @@ class Choropleth:
             for key, fill, tip in self._painted()
             for rings in self.outlines.polygons[key]
         ]
-        markers = [{"at": at, "fill": MARKERS[kind][1], "size": MARKERS[kind][2]} for at, kind in self._markers()]
+        markers = [{"at": at, "fill": fill, "size": size} for at, fill, size in self._markers()]
         names = [{"name": f" {name} ", "at": at} for name, at, _ in self._names(centre, pixels, width, height)]
         outline: dict[str, Any] = {"stroked": True, "line_width_units": "'pixels'"}
         layers = [
@@ -149,8 +159,8 @@ class Choropleth:
             + f'"><title>{html.escape(tip)}</title></path>'
             for key, fill, tip in self._painted()
         ]
-        for at, kind in self._markers():
-            (x, y), (_, fill, size) = (mercator(at) - mercator(centre)) * pixels, MARKERS[kind]
+        for at, fill, size in self._markers():
+            x, y = (mercator(at) - mercator(centre)) * pixels
             parts.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{size}" fill="{_css(fill)}" stroke="{_css(INK)}"/>')
         parts += [
             f'<text x="{x:.0f}" y="{y - 8:.0f}" font-size="11" text-anchor="middle" fill="{_css(INK)}" stroke="#fff" '
@@ -162,7 +172,7 @@ class Choropleth:
 
     def legend(self) -> str:
         """HTML: the scale, then the markers that this map uses."""
-        used = {kind for _, kind in self._markers()}
+        used, unmarked = set(self._flags[0].values()), self._flags[1]
         dot = f"border-radius:50%;outline:1px solid {_css(NO_VALUE)};border:1px solid {_css(INK)}"
         keys = [(label, fill, dot) for kind, (label, fill, _) in MARKERS.items() if kind in used]
         if self.places["value"].reindex(list(self.outlines.polygons)).isna().any():
@@ -172,6 +182,7 @@ class Choropleth:
             f'margin-right:5px;background:{_css(fill)};{shape}"></span>{label}</span>'
             for label, fill, shape in keys
         )
+        swatches += f"<span>All others: {MARKERS[unmarked][0].lower()}</span>" if unmarked else ""
         return (
             f'{self.scale.legend()}<div style="font-size:.8rem;display:flex;flex-wrap:wrap;gap:0 1rem">{swatches}</div>'
         )

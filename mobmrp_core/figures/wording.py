@@ -104,7 +104,7 @@ def headline_figures(result: Result) -> list[tuple[str, str, str]]:
     shift = number(overall["shift"], unit, overall.estimate, sign=True)
     return [
         ("Corrected: everybody", number(overall.estimate, unit), f"Likely {span(overall, unit)}"),
-        ("Naive: the operator's users", number(overall.naive, unit), f"{number(overall.users, like=100)} users"),
+        ("Naive: users only", number(overall.naive, unit), f"{number(overall.users, like=100)} users"),
         ("Correction", shift, f"{percent(overall['shift'] / overall.naive, sign=True)} of the naive figure"),
         (
             "Population",

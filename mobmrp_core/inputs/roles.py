@@ -191,6 +191,6 @@ def choice_notes(table: Table, found: Mapping[str, str], roles: Mapping[str, Rol
         if rivals and role not in columns:
             notes.append(
                 f"{table.name}: '{column}' is used as {role}, not {listing(map(repr, rivals))}. "
-                f"Choose another with --column {role}=NAME."
+                f"Name another column to change that (--column {role}=NAME)."
             )
     return notes

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +10,12 @@ from scipy.optimize import minimize
 
 from mobmrp_core.errors import FitError, InputError, MobmrpError
 from mobmrp_core.mrp import collapsed
+from mobmrp_core.mrp.cells import Grouping, people
 from mobmrp_core.mrp.collapsed import Moments, Prior
 from mobmrp_core.mrp.design import Design
 
-MAX_ROUNDS = 30
 MAX_STEPS = 300
+FEW_USERS = 20
 # A cell's mean this many times under the overall one can only come from an effect that is running off to -infinity.
 LOG_VANISHING = -np.log(1e5)
 
@@ -30,7 +32,7 @@ class Mode:
 def find_mode(design: Design) -> Mode:
     """Alternate between the variances and, under a log link, the working response (Breslow and Clayton 1993)."""
     if design.log_link:
-        ratio = design.values / np.exp(design.centre)
+        ratio = _relative_values(design)
         response = ratio - 1
     else:
         response = design.values - design.centre
@@ -38,14 +40,27 @@ def find_mode(design: Design) -> Mode:
     theta = np.where(prior.is_share, 0, np.log(prior.scale))
     theta[2:] -= ~prior.is_share[2:]
     predictor = np.zeros(len(response))
-    for _ in range(MAX_ROUNDS):
+    for number in itertools.count():
         if design.log_link:
             predictor, response = _linearise(design, ratio, predictor, theta, prior)
         moments = design.moments(response)
-        previous, theta = theta, _best_variances(theta, moments, prior)
-        if not design.log_link or np.abs(theta - previous).max() < 0.05:
-            return Mode(theta, _mean(design, theta, moments, prior), response, moments, prior)
-    raise _unsettled(design, predictor)
+        best = _best_variances(theta, moments, prior)
+        # Thin data can swing between noisy users and unlike areas for ever. Shrinking steps settle between the two.
+        step = (best - theta) / max(number - 1, 1)
+        if not design.log_link or np.abs(step).max() < 0.05:
+            break
+        theta = theta + step
+    return Mode(best, _mean(design, best, moments, prior), response, moments, prior)
+
+
+def _relative_values(design: Design) -> np.ndarray:
+    """Values over their mean. A few users who are all at zero get a tenth of one average person between them.
+
+    Like a continuity correction, that keeps their area's effect finite when little else pins the variances down.
+    """
+    areas = Grouping(design.spec.cells, ["area"])
+    by_chance = (areas.sum(design.values) == 0) & (areas.sum(people(design.spec.cells)) < FEW_USERS)
+    return design.values / np.exp(design.centre) + (0.1 * by_chance / areas.sum(design.users))[areas.index]
 
 
 def _mean(design: Design, theta: np.ndarray, moments: Moments, prior: Prior) -> np.ndarray:

@@ -172,6 +172,6 @@ def _require_matched_labels(inputs: Inputs, factors: set[str]) -> None:
     ]
     if problems:
         raise InputError(
-            f"Some labels cannot be matched: {'; '.join(problems[:10])}. Say which labels mean the same (the Data "
-            "page, --label or labels=), or choose the geography-only model, which does not need them."
+            f"Some labels cannot be matched: {'; '.join(problems[:10])}. Say which labels mean the same "
+            "(labels, --label), or choose the geography-only model, which does not need them."
         )

@@ -30,7 +30,9 @@ DRAWS = 2000
 WARMUP = 150  # tunes the step size only: the chains start near the mode, in Laplace-whitened coordinates
 
 # XLA's older code generator compiles these tiny loops in half the time. Its switch is no stable part of JAX.
-COMPILER_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version__.startswith("0.10.") else {}
+COMPILER_OPTIONS: dict[str, str | bool] = (
+    {"xla_cpu_use_fusion_emitters": False} if jax.__version__.startswith("0.10.") else {}
+)
 JAX = collapsed.Backend(jnp, solve_triangular, jax.ops.segment_sum)
 
 if jax.config.values["jax_compilation_cache_dir"] is None and (_folder := cache_folder("compiled")):

@@ -61,7 +61,7 @@ def _chart(figure: go.Figure, share: float = 1) -> Markup:
 
 
 def _map(choropleth: Choropleth, whole: bool = False) -> Markup:
-    drawing = Markup(choropleth.svg(400, 370, whole) + choropleth.legend())
+    drawing = Markup(choropleth.svg(400, 290, whole) + choropleth.legend())
     return Markup("<figure><figcaption>{}</figcaption>{}</figure>").format(choropleth.title, drawing)
 
 

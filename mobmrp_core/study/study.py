@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import PurePath
+from typing import Any
 
 import pandas as pd
 
 from mobmrp_core.errors import InputError
+from mobmrp_core.formatting import sentence_case
 from mobmrp_core.inputs.checked import Inputs
 from mobmrp_core.mrp.disclosure import Rules
 from mobmrp_core.mrp.model import Model
@@ -44,19 +47,13 @@ class Study:
 
     @classmethod
     def from_result(cls, result: Result) -> Study:
-        return cls(
-            result.inputs,
-            result.period,
-            {result.model: result.fit},
-            result.model,
-            result.interval,
-            result.rules,
-        )
+        inputs, fits = result.inputs, {result.model: result.fit}
+        return cls(inputs, result.period, fits, result.model, result.interval, result.rules, **_described(inputs))
 
-    def with_inputs(self, inputs: Inputs, title: str) -> Study:
+    def with_inputs(self, inputs: Inputs) -> Study:
         """A new study that keeps what does not depend on the inputs."""
         kept = {name: getattr(self, name) for name in ("interval", "rules", "trips", "trip_settings")}
-        return Study(inputs, choose_period(inputs), title=title, simulated=title.startswith(SIMULATED_PREFIX), **kept)
+        return Study(inputs, choose_period(inputs), **_described(inputs), **kept)
 
     def with_fit(self, model: Model, fit: Fit, show: bool = True) -> Study:
         """A model is known by its label and target, so a new seed replaces the old fit."""
@@ -83,3 +80,9 @@ class Study:
         """The results with the same target as the one on show, simplest model first."""
         models = [model for model in self.fits if model.target == self.result.target]
         return [self.result_of(model) for model in sorted(models, key=lambda m: (m.name != "geography", m.label))]
+
+
+def _described(inputs: Inputs) -> dict[str, Any]:
+    title = f"{sentence_case(inputs.metric.name)}, corrected to the population"
+    data = next(iter(inputs.sources), "")
+    return {"title": title, "simulated": PurePath(data).name.startswith(SIMULATED_PREFIX)}

@@ -12,11 +12,11 @@ from streamlit.delta_generator import DeltaGenerator
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs.checked import Inputs, Metric
 from mobmrp_core.inputs.tables import Table
-from mobmrp_core.mrp.cells import people
+from mobmrp_core.mrp.cells import cell_keys, people
 from mobmrp_core.mrp.disclosure import Rules, published_join_report
 from mobmrp_core.mrp.model import Model, usable_models
 from mobmrp_core.ui import session, widgets
-from mobmrp_core.ui.text import markdown
+from mobmrp_core.ui.text import markdown, message
 from mobmrp_core.ui.uploads import kept
 
 _WITHIN = {"": "Every area in the frame", "boundaries": "Areas in the boundaries", "data": "Areas with users"}
@@ -28,7 +28,7 @@ def errors_in(place: DeltaGenerator, stop: bool = False) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        place.error(markdown(error), icon=":material/error:")
+        place.error(message(error), icon=":material/error:")
         if stop:
             st.stop()
 
@@ -49,7 +49,7 @@ def settings(frames: list[Table]) -> dict[str, Any]:
             options = [*_WITHIN, *columns]
             within = kept(
                 st.selectbox,
-                "Population to stand for",
+                "Keep the frame within",
                 "within",
                 "",
                 options,
@@ -80,19 +80,25 @@ def _undo_labels() -> None:
     draft.choices = {name: value for name, value in draft.choices.items() if not name.startswith(_label_prefix())}
 
 
-def join_report(inputs: Inputs, rules: Rules) -> None:
+def summary(inputs: Inputs) -> None:
     cells, frame = inputs.cells, inputs.frame
-    areas = frame["area"].unique()
+    areas, persons, records = frame["area"].unique(), people(cells).sum(), cells["users"].sum()
     figures = {
-        "Users": f"{people(cells).sum():,.0f}",
-        "Cells": f"{len(cells):,}",
-        "Population": f"{frame['population'].sum():,.0f}",
-        "Areas with users": f"{areas.isin(cells['area'].unique()).sum():,} of {len(areas):,}",
+        "Users": (f"{persons:,.0f}", f"{records:,.0f} user-periods" if records > persons + 0.5 else "in one period"),
+        "Cells": (f"{len(cells):,}", "by " + ", ".join(cell_keys(cells)).replace("_", " ")),
+        "Population": (f"{frame['population'].sum():,.0f}", "by " + ", ".join(frame.columns[:-1])),
+        "Areas with users": (
+            f"{areas.isin(cells['area'].unique()).sum():,} of {len(areas):,}",
+            "with boundaries" if inputs.shapes else "no boundaries yet",
+        ),
     }
-    for column, (label, value) in zip(st.columns(4), figures.items(), strict=True):
-        column.metric(label, value, border=True)
-    for note in inputs.report.notes:
-        st.info(markdown(note), icon=":material/info:")
+    for column, (label, (value, note)) in zip(st.columns(4), figures.items(), strict=True):
+        column.metric(label, value, delta_description=markdown(note), border=True)
+
+
+def join_report(inputs: Inputs, rules: Rules) -> None:
+    if inputs.report.notes:
+        st.info("\n".join(f"- {message(note)}" for note in inputs.report.notes[::-1]), icon=":material/info:")
     unmatched = published_join_report(inputs, rules)
     if unmatched.empty:
         st.success("Every area and label is in every file.", icon=":material/check:")
@@ -123,17 +129,17 @@ def label_matcher(inputs: Inputs) -> None:
                 )
 
 
-def use_button(inputs: Inputs, title: str) -> None:
+def use_button(inputs: Inputs) -> None:
     """Make these inputs the study's, fit the usual model and show the result."""
     with st.container(horizontal=True):
         fit = st.button("Fit and see the results", type="primary", icon=":material/play_arrow:")
         choose = st.button("Choose the model first")
     study = session.study()
     if study.inputs is not inputs and study.truth is None and study.fits:
-        st.caption(markdown(f"This replaces the fits of {study.title}. To keep them, download the study from Publish."))
+        st.caption("This replaces the fits and scenarios now in use. To keep them, download the study from Publish.")
     if fit or choose:
         before = study
-        session.set_study(study if study.inputs is inputs else study.with_inputs(inputs, title))
+        session.set_study(study if study.inputs is inputs else study.with_inputs(inputs))
         if fit:
             try:
                 widgets.fit_into_study(Model(usable_models(inputs)[0]))

@@ -8,7 +8,7 @@ import streamlit as st
 
 from mobmrp_core.errors import MobmrpError
 from mobmrp_core.ui import session
-from mobmrp_core.ui.text import markdown
+from mobmrp_core.ui.text import markdown, message
 from mobmrp_core.ui.view import view_controls
 
 ICON, LOGO = (str(Path(__file__).with_name(name)) for name in ("icon.svg", "logo.svg"))
@@ -24,6 +24,6 @@ def run(page: st.Page, with_view: bool) -> None:
             view_controls()
         page.run()
     except MobmrpError as error:
-        st.error(markdown(error), icon=":material/error:")
+        st.error(message(error), icon=":material/error:")
     finally:
         workspace.save()

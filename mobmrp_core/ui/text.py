@@ -12,5 +12,10 @@ _FOUND_LATER = re.compile(r"(:|@|www)(?=\S)")
 
 def markdown(text: object) -> str:
     """Text that shows as it is wherever Streamlit reads Markdown: no emphasis, link, image, formula, icon or emoji."""
-    line = re.sub(r"\s+", " ", str(text))
+    line = re.sub(r"[ \t\r\n]+", " ", str(text))
     return _FOUND_LATER.sub("\\1\u2060", _MARKUP.sub(r"\\\g<0>", line))
+
+
+def message(text: object) -> str:
+    """An error or note from the library, without the command-line options that it gives in brackets."""
+    return markdown(re.sub(r" \((?:\w+, )?--[^()]*\)", "", str(text)))

@@ -121,7 +121,8 @@ def table(
                 style = "%.1f%%" if values.abs().median() > 0.01 else "%.2f%%"
             config[column] = st.column_config.NumberColumn(title, format=style)
     shown = data.drop(columns=list(hide)).assign(**{column: 100 * data[column] for column in percents})
-    st.dataframe(shown, hide_index=True, column_config=config, placeholder="–")
+    order = sorted(shown, key=lambda column: column not in ("level", "key", "name"))
+    st.dataframe(shown, hide_index=True, column_config=config, column_order=order, placeholder="–")
     download("Download CSV", lambda: csv_bytes(data), f"{name}.csv", simulated, type="tertiary")
 
 

@@ -114,5 +114,7 @@ def _operator(result: Result, scenario: Operator, progress: Progress) -> Outcome
     if "group" in rmse:
         without, labelled = rmse["group"][ESTIMATORS["geography"]], rmse["group"][ESTIMATORS["full"]]
         finding += f" Group labels take the error by group from {percent(without)} to {percent(labelled)}."
-    notes = [f"{simulation.failed:,} simulated fits are left out: a group had no users."] * bool(simulation.failed)
+    notes = [f"{simulation.failed:,} simulated fits are left out: some group or area had too few users."] * bool(
+        simulation.failed
+    )
     return Outcome(scenario, simulation.errors, finding, tuple(notes), simulation.accuracy)

@@ -28,7 +28,7 @@ def test_a_study_outlives_a_refresh_a_restart_and_a_move_to_another_browser(new_
         upload(analyst, shared / "data/santiago", ("survey_cells.csv", "census_frame.csv", "distritos.geojson"))
         analyst.click("Fit and see the results").go("What if").fill("Name", "Richer").fill("ABC1 (%)", 30)
         assert "Under “Richer”" in analyst.click("Run the scenario").text and analyst.painted() > 0.05
-        assert "flips if" in analyst.click("＋ New scenario").click("Hidden selection").click("Run the scenario").text
+        assert "flips if" in analyst.click("New scenario…").click("Hidden selection").click("Run the scenario").text
         before = workbook(analyst)
         assert {"scenario_1", "scenario_2"} < set(before)
         assert_same(before, workbook(analyst.open()))

@@ -93,3 +93,14 @@ def test_a_huge_outlier_still_converges():
 def test_a_mean_log_that_is_no_logarithm():
     with pytest.raises(mm.InputError, match="natural log"):
         mm.estimate(CELLS.rename(columns={"mean": "mean_log"}).assign(mean_log=CELLS["mean"] * 1000), FRAME)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_few_wildly_varying_users_in_one_cell_an_area(seed):
+    rng = np.random.default_rng(seed)
+    cells = pd.DataFrame({"area": range(48), "users": 1 + rng.poisson(rng.gamma(1, 9, 48))})
+    cells["mean"] = (3 * rng.gamma(cells["users"] / 7, 7 / cells["users"])).round(1)
+    overall = mm.estimate(
+        cells, cells[["area"]].assign(population=cells["users"] * 99), model="geography"
+    ).estimates.iloc[0]
+    assert overall.estimate == pytest.approx(overall.naive, rel=0.02) and overall.lower < 3 < overall.upper * 1.1
