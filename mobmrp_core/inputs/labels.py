@@ -13,6 +13,7 @@ _ACCENTS = re.compile("[\u0300-\u036f\u200b-\u200f\ufeff'’`\"]")
 # Signs stay, since C+, C and C- are three groups, and so are <15, 15 and >15.
 _GAPS = re.compile(r"(?:[\s_.,;:/()\[\]]|[-–—](?=.))+")
 _WHOLE = re.compile(r"0*(\d+?)(?:[.,]0{1,2})?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([., ])\d{3}(\1\d{3})*")
 _TOTAL = re.compile(
     r"(.* )?(sub ?)?(total(es|e|t|s)?|totaal|insgesamt|gesamt|summe)( .*)?"
     r"|all( (area|age|group|day|month|district|person|user)s| people| sexes| genders| municipalities)?"
@@ -47,6 +48,8 @@ def spell(value: object) -> str:
 def fold(label: str) -> str:
     """Without case, accents, punctuation or leading zeros. The result never has a slash."""
     text = _ACCENTS.sub("", unicodedata.normalize("NFKD", label)).casefold().strip()
+    if _GROUPED.fullmatch(text):  # a spreadsheet shows the code 13101 as 13,101
+        text = re.sub(r"\D", "", text)
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
     return _GAPS.sub(" ", text).strip()

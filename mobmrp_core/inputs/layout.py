@@ -84,7 +84,8 @@ def cut_table(grid: pd.DataFrame, name: str, header_row: int | None) -> tuple[pd
     body = body[~np.isin(body, again)]
 
     top = [" ".join(_cells(row)) for row in grid.iloc[body[:2]].to_numpy()]
-    has_units = [bool(re.search(r"\d", row)) for row in top] == [False, True] and not filled[body[0], first]
+    has_units = [bool(re.search(r"\d", row)) for row in top] == [False, True]
+    has_units = has_units and not re.search(r"\w", spell(grid.iat[body[0], first]))  # a place's name is data
     units, body = body[: int(has_units)], body[int(has_units) :]
 
     skipped = {

@@ -20,6 +20,9 @@ def tidy(text: pd.Series) -> pd.Series:
     if text.str.contains(r"[^0-9.,]").any():
         text = text.str.normalize("NFKC").str.replace("−", "-").str.replace("’", "'")
         text = text.str.replace(r"^[\s']+|[\s%]+$", "", regex=True)
+        # Only the unit that results carry by default, and only on every number: any other would be lost.
+        if (text.str.endswith("km") | text.str.fullmatch(WITHHELD)).all():
+            text = text.str.replace(r" ?km$", "", regex=True)
     return text
 
 

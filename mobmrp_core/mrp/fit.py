@@ -20,6 +20,7 @@ from mobmrp_core.mrp.posterior import Component, Fit
 
 # Target acceptance rate and thinning. A fit that fails the checks is tried again with smaller and more steps.
 ATTEMPTS = ((0.7, 1), (0.95, 1), (0.995, 5))
+NEGLIGIBLE_SD = 0.1
 
 # The matrices are small and the chains already fill the cores: BLAS's own threads make a fit four times slower.
 one_blas_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
@@ -120,6 +121,9 @@ def _subarea_sd(design: Design, mode: Mode, area_sd: float) -> float:
     # Sigma has absorbed some of these differences, so the noise is measured again within subareas.
     noise = precision @ (residuals - means[subareas.index]) ** 2 / (units.size - subareas.size)
     excess = weights @ (means - areas.mean(means, weights)[areas.index]) ** 2 - freedom * noise
-    if excess < 2 * np.sqrt(2 * freedom) * noise:
-        return 0.0
-    return float(np.sqrt(excess / (weights.sum() - (areas.sum(weights**2) / areas.sum(weights)).sum())))
+    scale = weights.sum() - (areas.sum(weights**2) / areas.sum(weights)).sum()
+    variance, se = max(excess, 0) / scale, np.sqrt(2 * freedom) * noise / scale
+    if variance > 2 * se:
+        return float(np.sqrt(variance))
+    # No sign of differences counts as none only if the data could have shown any that matter.
+    return 0.0 if variance + 2 * se < NEGLIGIBLE_SD**2 else float(np.sqrt(variance + se))

@@ -83,7 +83,8 @@ def study_download(study: Study) -> None:
 def study_upload() -> None:
     with st.container(key="upload_study"):
         file = st.file_uploader("Open a saved study")
-    if file and st.button(markdown(f"Open {file.name} in place of this study"), type="primary"):
+        chosen = file and st.button(markdown(f"Open {file.name} in place of this study"), type="primary")
+    if file and chosen:
         try:
             session.set_study(open_study(Upload(file.name, file.getvalue())))
         except InputError as error:

@@ -79,3 +79,8 @@ def test_the_mapping_overrides_and_switches_off():
     assert guess(["area", "x", "sex"], {"area": "X", "gender": None}) == {"area": "x"}
     with pytest.raises(InputError, match="not a column role"):
         guess(["area"], {"place": "area"})
+
+
+def test_a_code_with_thousands_marks_is_the_code():
+    assert {fold(x) for x in ("1310101", "1,310,101", "1.310.101", "1\u00a0310\u00a0101")} == {"1310101"}
+    assert fold("13.10") != fold("1310")

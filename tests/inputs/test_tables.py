@@ -131,3 +131,10 @@ def test_published_files(shared):
 
 def test_a_title_as_wide_as_the_table(upload):
     assert list(read_table(upload("People, by area", "", "area,n", "a,1", "b,2")).data) == ["area", "n"]
+
+
+def test_a_units_row_with_dashes_and_kilometres_in_every_cell(upload):
+    table = read_table(upload("area,users,mean", "-,-,km", "North,3,4.5 km", "South,9,12km"))
+    assert table.numbers("mean").tolist() == [4.5, 12] and "units: row 2" in table.notes[0]
+    with pytest.raises(InputError, match="row 2"):
+        read_table(upload("area,mean", "North,4.5 km", "South,300")).numbers("mean")
