@@ -3,19 +3,23 @@
 import streamlit as st
 
 from mobmrp_core.demo.study import true_values
+from mobmrp_core.errors import MobmrpError
 from mobmrp_core.figures import comparison, whatif, wording
 from mobmrp_core.inputs.checked import PERIOD_KEYS
 from mobmrp_core.mrp.changes import period_changes
 from mobmrp_core.mrp.comparison import side_by_side
-from mobmrp_core.mrp.model import Model, usable_models
+from mobmrp_core.mrp.model import MODELS, Model, usable_models
 from mobmrp_core.ui import session, widgets
+from mobmrp_core.ui.text import message
 
 result = widgets.require_result()
 widgets.lead("Comparison", wording.decomposition_finding(result), wording.context(result))
-for name in usable_models(result.inputs):
-    fitted = [other.model for other in session.study().comparable if not other.model.customised]
-    if name != "spatial" and name not in [model.name for model in fitted]:
-        widgets.fit_into_study(Model(name, result.target, result.model.seed), show=False)
+fitted = {other.model.name for other in session.study().comparable if not other.model.customised}
+for name in sorted(set(usable_models(result.inputs)) - fitted - {"spatial"}):
+    try:
+        widgets.fit_into(session.study(), Model(name, result.target, result.model.seed), show=False)
+    except MobmrpError as error:
+        st.caption(f"{MODELS[name]} is left out. {message(error)}")
 study = session.study()
 results = study.comparable
 

@@ -49,7 +49,7 @@ with left:
     )
     model = builder.customise(inputs, Model(name, target), shown)
     if st.button("Fit the model", type="primary", icon=":material/play_arrow:"):
-        widgets.fit_into_study(model)
+        widgets.fit_into(study, model)
         st.rerun()
     advice = st.container()
     if shown:

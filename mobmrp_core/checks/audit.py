@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import fdtrc, stdtr
 
 from mobmrp_core.checks.verdict import Verdict
+from mobmrp_core.errors import MobmrpError
 from mobmrp_core.formatting import percent
 from mobmrp_core.inputs.checked import PERSON_KEYS
 from mobmrp_core.mrp.cells import people
@@ -179,10 +180,8 @@ def _geography_advice(result: Result, regression: CoverageRegression | None) -> 
             f"{regression.level}s, so correcting by place removes {'some' if helps else 'little'} of any bias by group."
         )
     answer = "Probably, for overall and area figures." if helps else "Do not count on it."
-    if set(result.fit.factors) & set(PERSON_KEYS):
+    if set(result.fit.factors) & set(PERSON_KEYS) and (estimate := _by_geography_alone(result)):
         overall = result.published.iloc[0]
-        plain = approximate_fit(specify(result.inputs, Model("geography", result.target)))
-        estimate = replace(result, fit=plain).domains("overall").estimate[0]
         helps = overall.lower <= estimate <= overall.upper
         answer = (
             f"{'For the overall figure, yes' if helps else 'No'}: geography-only MRP lands "
@@ -192,3 +191,11 @@ def _geography_advice(result: Result, regression: CoverageRegression | None) -> 
     return Verdict(
         "Is geography enough?", bool(helps), f"{answer} {evidence} Figures by group always need the full model."
     )
+
+
+def _by_geography_alone(result: Result) -> float | None:
+    try:
+        plain = approximate_fit(specify(result.inputs, Model("geography", result.target)))
+    except MobmrpError:
+        return None  # the advice then rests on eq. 5
+    return float(replace(result, fit=plain).domains("overall").estimate[0])

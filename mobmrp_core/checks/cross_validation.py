@@ -11,7 +11,7 @@ from scipy import sparse
 
 from mobmrp_core.checks.predictive import COVERAGE_SLACK, Ranks, replicates
 from mobmrp_core.checks.verdict import Verdict
-from mobmrp_core.errors import InputError
+from mobmrp_core.errors import MobmrpError
 from mobmrp_core.inputs.checked import Inputs
 from mobmrp_core.mrp.cells import Grouping
 from mobmrp_core.mrp.fit import approximate_fit
@@ -102,9 +102,9 @@ def recommend(inputs: Inputs, target: str, shown: str = "") -> Recommendation | 
     inputs = replace(inputs, cells=select(inputs.cells, choose_period(inputs)))
     try:
         specs = [specify(inputs, Model(name, target)) for name in (names[0], "spatial")]
-    except InputError:
+        plain, spatial = (cross_validate(spec, approximate_fit, 0.5).area_scores for spec in specs)
+    except MobmrpError:
         return None  # fitting that model gives the reason
-    plain, spatial = (cross_validate(spec, approximate_fit, 0.5).area_scores for spec in specs)
     if not len(plain):
         return None
     gain, se = (spatial - plain).sum(), (spatial - plain).std() * np.sqrt(len(plain))

@@ -53,7 +53,7 @@ class Choropleth:
         """The markers to draw by key, and the kind left unmarked: where all have one, dots only clutter."""
         kinds = self.places.get("marker", pd.Series()).reindex(list(self.outlines.points))
         counts = kinds[kinds.isin(MARKERS)].value_counts()
-        everywhere = counts.sum() == len(kinds) and counts.iloc[0] > 60 and counts.index[0].endswith("imprecise")
+        everywhere = counts.sum() == len(kinds) > 60 and counts.index[0].endswith("imprecise")
         unmarked = counts.index[0] if everywhere else ""
         return {key: kind for key, kind in kinds.items() if kind in MARKERS and kind != unmarked}, unmarked
 

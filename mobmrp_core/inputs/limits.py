@@ -8,7 +8,7 @@ ROWS = 20_000_000
 COLUMNS = 2_000
 VALUES = 200_000_000
 VERTICES = 20_000_000
-LEVELS = {"area": 10_000, "subarea": 200_000, "group": 100, "gender": 20, "month": 240, "day_type": 20}
+LEVELS = {"area": 10_000, "subarea": 50_000, "group": 100, "gender": 20, "month": 240, "day_type": 20}
 SPELLINGS = 200_000
 # A column with more labels than this is an identifier or a measurement, not a category such as age band.
 EXTRA_LEVELS = 30

@@ -66,7 +66,7 @@ class Protection:
 
 
 class _Tables:
-    """One period's tables. The main ones are settled first; those that cross place and person must fit around them."""
+    """One period's tables. The main ones are settled first; crossed ones, and further keys', must fit around them."""
 
     def __init__(self, cells: pd.DataFrame, rules: Rules) -> None:
         self.cells, self.rules = cells, rules
@@ -79,8 +79,8 @@ class _Tables:
             _view([key for key in keys if key in present]) for keys in product(*((key, "") for key in PERSON_KEYS))
         }
         extras = [_view([key]) for key in present if key not in PLACE_KEYS + PERSON_KEYS]
-        self._crossed = [place | kind for place in places for kind in kinds if kind]
-        self._settle([*kinds, *places, *extras])
+        self._crossed = [place | kind for place in places for kind in kinds if kind] + extras
+        self._settle([*kinds, *places])
 
     def withheld(self, keys: Sequence[str]) -> set[Level]:
         view = _view(keys)

@@ -25,7 +25,7 @@ class Domains:
 
     @property
     def cv(self) -> np.ndarray:
-        return self.draws.std(1) / self.estimate
+        return np.concatenate([rows.std(1) for rows in _by_rows(self.draws)]) / self.estimate
 
     def rows(self, levels: list[Level]) -> np.ndarray:
         """Where each of `levels` is, or -1."""
@@ -106,11 +106,18 @@ def _add_subarea_spread(fit: Fit, domains: Domains, position: int) -> None:
 
 def hdi(draws: np.ndarray, interval: float) -> tuple[np.ndarray, np.ndarray]:
     """The narrowest interval that holds `interval` of each row of (rows, draws): ArviZ's rule, all rows at once."""
-    ordered = np.sort(draws, axis=1)
-    inside = int(interval * draws.shape[1])
-    start = (ordered[:, inside:] - ordered[:, : draws.shape[1] - inside]).argmin(1)
-    rows = np.arange(len(draws))
-    return ordered[rows, start].astype(float), ordered[rows, start + inside].astype(float)
+    inside, bounds = int(interval * draws.shape[1]), []
+    for rows in _by_rows(draws):
+        ordered = np.sort(rows, axis=1)
+        start = (ordered[:, inside:] - ordered[:, : draws.shape[1] - inside]).argmin(1)
+        bounds.append(np.take_along_axis(ordered, start[:, None] + [0, inside], axis=1))
+    lower, upper = np.concatenate(bounds, dtype=float).T
+    return lower, upper
+
+
+def _by_rows(draws: np.ndarray) -> list[np.ndarray]:
+    """Views of a few rows each, so that no second copy of all the draws is made."""
+    return np.array_split(draws, len(draws) // 64 + 1)
 
 
 def difference_columns(domains: Domains, baseline: Domains, interval: float) -> dict[str, np.ndarray]:

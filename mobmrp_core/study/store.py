@@ -42,10 +42,9 @@ class Store:
 
     def load_study(self) -> Study | None:
         path = self.folder / "study.mobmrp"
-        if not path.exists():
-            return None
-        os.utime(self.folder)
-        return open_study(path)
+        if self.folder.exists():
+            os.utime(self.folder)  # a visit, for `delete_expired`
+        return open_study(path) if path.exists() else None
 
     def save_study(self, study: Study) -> None:
         write_file(self.folder / "study.mobmrp", study_bytes(study))

@@ -137,13 +137,10 @@ def use_button(inputs: Inputs) -> None:
     study = session.study()
     if study.inputs is not inputs and study.truth is None and study.fits:
         st.caption("This replaces the fits and scenarios now in use. To keep them, download the study from Publish.")
-    if fit or choose:
-        before = study
-        session.set_study(study if study.inputs is inputs else study.with_inputs(inputs))
-        if fit:
-            try:
-                widgets.fit_into_study(Model(usable_models(inputs)[0]))
-            except BaseException:
-                session.set_study(before)  # a refused or cancelled fit costs nothing
-                raise
-        st.switch_page("pages/overview.py" if fit else "pages/model.py")
+    new = study if study.inputs is inputs else study.with_inputs(inputs)
+    if fit:
+        widgets.fit_into(new, Model(usable_models(inputs)[0]))
+        st.switch_page("pages/overview.py")
+    if choose:
+        session.set_study(new)
+        st.switch_page("pages/model.py")

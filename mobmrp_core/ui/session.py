@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from pathlib import Path
@@ -51,14 +52,17 @@ class Workspace:
                 st.warning(markdown(error))
         with st.spinner("Fitting the demo for the first time…"):
             self.study = stored or opening_study()
-        self._saved = self._snapshot()
+        self._saved, self._writing = self._snapshot(), threading.Lock()
 
     def _snapshot(self) -> tuple[Study, dict[str, Any], dict[str, Any]]:
         return self.study, dict(self.draft.files), dict(self.draft.choices)
 
     def save(self) -> None:
         """Write what has changed. It calls nothing of Streamlit's, so it can run after `st.stop`."""
-        now = self._snapshot()
+        with self._writing:  # a run that a click interrupted may still be saving
+            self._write(self._snapshot())
+
+    def _write(self, now: tuple[Study, dict[str, Any], dict[str, Any]]) -> None:
         if self.store is None:
             self.problem = "Your work cannot be stored on this server, so a refresh will lose it."
             return

@@ -21,6 +21,7 @@ from mobmrp_core.mrp.model import Model, Specification, specify
 from mobmrp_core.mrp.posterior import Fit
 from mobmrp_core.mrp.result import Result
 from mobmrp_core.publish.tables import csv_bytes
+from mobmrp_core.study.study import Study
 from mobmrp_core.ui import session, worker
 from mobmrp_core.ui.text import markdown
 
@@ -123,7 +124,7 @@ def table(
     shown = data.drop(columns=list(hide)).assign(**{column: 100 * data[column] for column in percents})
     order = sorted(shown, key=lambda column: column not in ("level", "key", "name"))
     st.dataframe(shown, hide_index=True, column_config=config, column_order=order, placeholder="–")
-    download("Download CSV", lambda: csv_bytes(data), f"{name}.csv", simulated, type="tertiary")
+    download("Download CSV", csv_bytes(data), f"{name}.csv", simulated, type="tertiary")
 
 
 def download(
@@ -167,7 +168,7 @@ def fitter(text: str) -> Fitter:
     return fit
 
 
-def fit_into_study(model: Model, show: bool = True) -> None:
-    spec = specify(session.study().inputs, model)
-    fit = cached_fit(spec, fitter(f"Fitting {spec.model.label}…"))
-    session.set_study(session.study().with_fit(spec.model, fit, show))
+def fit_into(study: Study, model: Model, show: bool = True) -> None:
+    """`study` becomes the visitor's only with its fit, so one that is refused or cancelled costs nothing."""
+    spec = specify(study.inputs, model)
+    session.set_study(study.with_fit(spec.model, cached_fit(spec, fitter(f"Fitting {spec.model.label}…")), show))

@@ -70,8 +70,9 @@ def test_ten_visitors_fitting_at_once_each_get_their_own_numbers(new_visitor, tm
         crowd.append((upload(new_visitor(), write(city, folder), ("cells.csv", "frame.csv")), folder))
     for visitor, _ in crowd:
         visitor.page.get_by_role("button", name="Fit and see the results").dispatch_event("click")
-    for visitor, folder in crowd:
+    for visitor, _ in crowd:
         visitor.page.get_by_text("For the whole population").wait_for()
+    for visitor, folder in crowd:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("MOBMRP_CACHE_MB", "0")
             expected = mm.estimate(folder / "cells.csv", folder / "frame.csv").estimates.query("level == 'area'")
@@ -79,19 +80,17 @@ def test_ten_visitors_fitting_at_once_each_get_their_own_numbers(new_visitor, tm
         assert shown["estimate"].tolist() == pytest.approx(expected["estimate"].tolist(), rel=1e-6)
 
 
-def test_a_fit_is_cancelled_and_a_killed_worker_is_replaced(visitor, server):
-    visitor.open("model").click("Spatial MRP")
-    visitor.page.get_by_role("button", name="Fit the model").click()
-    visitor.page.get_by_role("button", name="Cancel").click()
-    assert "Spatial MRP ·" not in visitor.settle().text
-    assert (
-        "geometric" in visitor.click("Full MRP").click("The geometric mean").click("Fit the model").go("Overview").text
-    )
+def test_a_fit_is_cancelled_and_a_killed_worker_is_replaced(new_visitor):
+    with Server(env=os.environ | {"MOBMRP_CACHE_MB": "0"}) as server:
+        visitor = new_visitor(server).open("model").click("Spatial MRP")
+        visitor.page.get_by_role("button", name="Fit the model").click()
+        visitor.page.get_by_role("button", name="Cancel").click()
+        assert "Spatial MRP ·" not in visitor.settle().text
+        assert "Geography-only MRP ·" in visitor.click("Geography-only MRP").click("Fit the model").text
 
-    workers = subprocess.check_output(["pgrep", "-P", str(server.process.pid), "-f", "popen_loky"]).split()
-    os.kill(int(*workers), signal.SIGKILL)
-    visitor.go("Model").click("Geography-only MRP")
-    assert "Geography-only MRP ·" in visitor.click("Fit the model").text
+        workers = subprocess.check_output(["pgrep", "-P", str(server.process.pid), "-f", "popen_loky"]).split()
+        os.kill(int(*workers), signal.SIGKILL)
+        assert "Full MRP ·" in visitor.click("Full MRP").click("Fit the model").text
 
 
 def test_a_home_that_cannot_be_written_leaves_the_app_working(new_visitor, tmp_path):

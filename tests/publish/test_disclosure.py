@@ -133,3 +133,12 @@ def test_no_export_has_a_withheld_figure(tmp_path, seed):
         }
         row = re.findall(r"<td>(.*?)</td>", report[report.rindex(f"<td>{name}</td>") :])[:9]
         assert (row[1] == row[3] == row[7] == "–") == (flag == "confidential")
+
+
+def test_a_further_column_that_groups_areas_gives_none_away():
+    cells = pd.DataFrame(
+        {"area": list("abcdef"), "coast": list("xxyyzz"), "users": [5, 500, 20, 600, 70, 80], "mean": 1.0}
+    )
+    protection = Protection(load_inputs(cells, cells[["area", "coast"]].assign(population=999)).cells, mm.Rules())
+    assert protection.withheld(["area"]) == {("a",), ("c",)}
+    assert protection.withheld(["coast"]) >= {("x",), ("y",)}
