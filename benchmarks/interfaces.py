@@ -103,7 +103,9 @@ def pages(browser: Browser, size: str, files: Files) -> Timings:
 
 
 def floor(browser: Browser, folder: Path) -> float:
-    (folder / "floor.py").write_text("import streamlit as st\nst.header('Floor')\nst.toggle('On')\n")
+    # With no pause the run is too short for the page to show that it began.
+    lines = ["import time", "import streamlit as st", "st.header('Floor')", "st.toggle('On')", "time.sleep(0.1)"]
+    (folder / "floor.py").write_text("\n".join(lines))
     server = Server()
     options = ["--server.headless=true", "--server.address=127.0.0.1", "--browser.gatherUsageStats=false"]
     server.command = [
@@ -117,7 +119,7 @@ def floor(browser: Browser, folder: Path) -> float:
     ]
     with server:
         visitor = Visitor(browser, server).open()
-        return statistics.median(timed(visitor, visitor.control("On")) for _ in range(5))
+        return statistics.median(timed(visitor, visitor.control("On")) for _ in range(5)) - 0.1
 
 
 def start(browser: Browser, folder: Path) -> Timings:

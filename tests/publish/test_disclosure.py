@@ -137,7 +137,7 @@ def test_no_export_has_a_withheld_figure(tmp_path, seed):
 
 def test_a_further_column_that_groups_areas_gives_none_away():
     cells = pd.DataFrame(
-        {"area": list("abcdef"), "coast": list("xxyyzz"), "users": [5, 500, 20, 600, 70, 80], "mean": 1.0}
+        {"area": list("abcdeff"), "coast": list("xxyyzzw"), "users": [5, 500, 20, 600, 70, 80, 90], "mean": 1.0}
     )
     protection = Protection(load_inputs(cells, cells[["area", "coast"]].assign(population=999)).cells, mm.Rules())
     assert protection.withheld(["area"]) == {("a",), ("c",)}
