@@ -31,6 +31,10 @@ if TYPE_CHECKING:
 BoundarySource: TypeAlias = "str | PathLike[str] | Upload | GeoDataFrame"
 
 DRAWN_VERTICES = 60_000
+# How PROJ strings, WKT and PROJJSON name a file of their own. Web Mercator's "@null" is none.
+_FILE_IN_CRS = re.compile(
+    r'(?i)\b(init\s*=(?!\s*epsg:\d+\b)|(\w*grids|file|model)\s*=(?!\s*@null(\s|"|$)))|PARAMETERFILE|PROJ4_GRIDS|"value"\s*:\s*"'
+)
 _FORMATS = "Give GeoJSON, a GeoPackage, GeoParquet, or a zip with one shapefile's .shp, .shx, .dbf and .prj."
 
 
@@ -83,6 +87,10 @@ def _read(content: bytes, name: str) -> GeoDataFrame:
     import geopandas
 
     if content.startswith(PARQUET):
+        from pyarrow import parquet
+
+        metadata = parquet.read_schema(open_parquet(content, name)).metadata or {}
+        _check_crs(json.dumps(json.loads(metadata.get(b"geo", "{}"))), name)
         return geopandas.read_parquet(open_parquet(content, name))
     if content.startswith(ZIP):
         content = _shapefile_only(content, name)
@@ -96,6 +104,11 @@ def _read(content: bytes, name: str) -> GeoDataFrame:
         if len(layers) > 1:
             raise InputError(f"{name} has several layers of polygons ({listing(layers)}). Export only one.")
         return geopandas.read_file(io.BytesIO(content), layer=next(iter(layers), None), on_invalid="fix")
+
+
+def _check_crs(definition: str, name: str) -> None:
+    if _FILE_IN_CRS.search(definition):
+        raise InputError(f"The coordinate system of {name} refers to another file. Use an EPSG code instead.")
 
 
 def _read_geojson(content: bytes) -> GeoDataFrame:
@@ -123,12 +136,14 @@ def _check_geopackage(content: bytes, name: str) -> None:
         # Bytes 18 and 19 may ask for a write-ahead log, which a database in memory cannot have.
         database.deserialize(content[:18] + b"\1\1" + content[20:])
         definitions = database.execute("SELECT sql FROM sqlite_master WHERE type != 'trigger'").fetchall()
-    plain = (
-        r"(?is)CREATE (TABLE|(UNIQUE )?INDEX)\b.*"
-        r'|CREATE VIRTUAL TABLE ("[^"]+"|\w+) USING rtree ?\([\w, ]+\)'
-    )
-    if not all(sql is None or re.fullmatch(plain, sql) for (sql,) in definitions):
-        raise InputError(f"{name} has views or virtual tables, which are not read. Export the layer alone.")
+        plain = (
+            r"(?is)CREATE (TABLE|(UNIQUE )?INDEX)\b.*"
+            r'|CREATE VIRTUAL TABLE ("[^"]+"|\w+) USING rtree ?\([\w, ]+\)'
+        )
+        if not all(sql is None or re.fullmatch(plain, sql) for (sql,) in definitions):
+            raise InputError(f"{name} has views or virtual tables, which are not read. Export the layer alone.")
+        for row in database.execute("SELECT * FROM gpkg_spatial_ref_sys").fetchall():
+            _check_crs(" ".join(map(str, row)), name)
 
 
 def _shapefile_only(content: bytes, name: str) -> bytes:
@@ -144,6 +159,8 @@ def _shapefile_only(content: bytes, name: str) -> bytes:
             part = archive.read(member) if member else b""
             if suffix in (".shp", ".shx") and not part.startswith(b"\0\0\x27\x0a"):
                 raise InputError(f"{name} has no valid {suffix} file. {_FORMATS}")
+            if suffix == ".prj":
+                _check_crs(part.decode("latin-1"), name)
             if part:
                 clean.writestr(f"shapes{suffix}", part)
     return result.getvalue()
@@ -151,6 +168,7 @@ def _shapefile_only(content: bytes, name: str) -> bytes:
 
 def _to_degrees(shapes: GeoDataFrame, name: str, crs: Any, notes: list[str]) -> GeoDataFrame:
     remedy = "Give its coordinate system, such as EPSG:32719 (crs, --crs)."
+    _check_crs(crs if isinstance(crs, str) else "", name)
     if crs is None and shapes.crs is None:
         notes.append(f"{name} names no coordinate system, and is read as longitude and latitude.")
     with reading(name, f"coordinates in {crs or 'its own system'}", remedy):

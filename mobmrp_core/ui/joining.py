@@ -12,7 +12,7 @@ from streamlit.delta_generator import DeltaGenerator
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs.checked import Inputs, Metric
 from mobmrp_core.inputs.tables import Table
-from mobmrp_core.mrp.cells import cell_keys, people
+from mobmrp_core.mrp.cells import people
 from mobmrp_core.mrp.disclosure import Rules, published_join_report
 from mobmrp_core.mrp.model import Model, usable_models
 from mobmrp_core.ui import session, widgets
@@ -85,7 +85,7 @@ def summary(inputs: Inputs) -> None:
     areas, persons, records = frame["area"].unique(), people(cells).sum(), cells["users"].sum()
     figures = {
         "Users": (f"{persons:,.0f}", f"{records:,.0f} user-periods" if records > persons + 0.5 else "in one period"),
-        "Cells": (f"{len(cells):,}", "by " + ", ".join(cell_keys(cells)).replace("_", " ")),
+        "Cells": (f"{len(cells):,}", f"of {inputs.metric.name}"),
         "Population": (f"{frame['population'].sum():,.0f}", "by " + ", ".join(frame.columns[:-1])),
         "Areas with users": (
             f"{areas.isin(cells['area'].unique()).sum():,} of {len(areas):,}",
@@ -98,7 +98,7 @@ def summary(inputs: Inputs) -> None:
 
 def join_report(inputs: Inputs, rules: Rules) -> None:
     if inputs.report.notes:
-        st.info("\n".join(f"- {message(note)}" for note in inputs.report.notes[::-1]), icon=":material/info:")
+        st.info("\n".join(f"- {message(note)}" for note in inputs.report.notes[::-1]))
     unmatched = published_join_report(inputs, rules)
     if unmatched.empty:
         st.success("Every area and label is in every file.", icon=":material/check:")

@@ -114,3 +114,20 @@ def test_a_published_shapefile(shared):
     assert len(shapes) == 21
     assert names["1"].startswith("Stockholm") and names["5"].startswith("Östergötland")
     assert shapes.geometry["1"].envelope.contains(shapely.Point(18.07, 59.33))
+
+
+@pytest.mark.parametrize("suffix", [".gpkg", ".parquet", ".zip"])
+def test_a_coordinate_system_that_names_a_file_is_refused(tmp_path, suffix):
+    definition = "+proj=longlat +ellps=intl +nadgrids=absent.gsb +type=crs"
+    shapes = geopandas.GeoDataFrame({"code": ["a"]}, geometry=[shapely.box(0, 0, 1, 1)], crs=definition)
+    path = tmp_path / f"areas{suffix}"
+    if suffix == ".zip":
+        shapes.to_file(tmp_path / "areas.shp")
+        (tmp_path / "areas.prj").write_text(shapes.crs.to_wkt("WKT1_GDAL"))
+        with zipfile.ZipFile(path, "w") as archive:
+            for part in (".shp", ".shx", ".dbf", ".prj"):
+                archive.write(path.with_suffix(part), f"areas{part}")
+    else:
+        (shapes.to_parquet if suffix == ".parquet" else shapes.to_file)(path)
+    with pytest.raises(InputError, match="refers to another file"):
+        read_boundaries(path)
