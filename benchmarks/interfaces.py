@@ -79,13 +79,13 @@ def click_through(visitor: Visitor) -> Timings:
         yield f"page: {title}", timed(visitor, page.get_by_test_id("stSidebarNavLink").filter(has_text=title))
         if title == "Overview":
             visitor.click("Model and period")
-        for control in controls:
+        for number, control in enumerate(controls, 1):
             if isinstance(control, str):
-                yield f"control: {title} / {control}", timed(visitor, visitor.control(control))
+                yield f"control: {title} {number}, {control}", timed(visitor, visitor.control(control))
             else:
                 visitor.open_list(control[0])
                 yield (
-                    f"control: {title} / {control[0]} {control[1]}",
+                    f"control: {title} {number}, {control[0]}",
                     timed(visitor, page.get_by_role("option").nth(control[1])),
                 )
 

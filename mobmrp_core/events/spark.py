@@ -30,7 +30,7 @@ def _session(settings: Settings) -> Any:
     try:
         from pyspark.sql import SparkSession
     except ImportError:
-        raise InputError("The Spark engine needs PySpark and Java 17. Install mobmrp-dashboard[spark].") from None
+        raise InputError("The Spark engine needs PySpark and Java 17. In a clone: pip install '.[spark]'") from None
     address = settings.spark_address or "local[*]"
     try:
         if address.startswith("sc://"):
