@@ -10,12 +10,15 @@ from mobmrp_core.mrp.periods import period_labels
 from mobmrp_core.ui import session, widgets
 from mobmrp_core.ui.text import markdown
 
+PAIRS = {"Naive and corrected": ("naive", "corrected"), "Shift and uncertainty": ("shift", "uncertainty")}
+
 result = widgets.require_result()
 inputs = result.inputs
 widgets.lead("Maps", wording.area_finding(result), wording.context(result))
 
 where: dict[str, str] = {}
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    pair = widgets.choice("Show", list(PAIRS)[: 1 + bool(inputs.shapes)], "map pair", str)
     level = widgets.choice("Places", maps.mapped_levels(inputs) or ["area"], "map level")
     for key in (key for key in PERSON_KEYS if key in inputs.frame):
         names = {"": "Everyone"} | {label: inputs.labels[key][label] for label in period_labels(inputs.frame, key)}
@@ -44,14 +47,14 @@ def open_detail(place: str) -> None:
 
 
 if inputs.shapes:
-    panels = list(maps.estimate_maps(result, level, table).items())
-    for row in (panels[:2], panels[2:]):
-        for column, (name, choropleth) in zip(st.columns(2, gap="medium"), row, strict=True):
-            with column:
-                widgets.show_map(choropleth, f"{name} map", whole=whole, on_click=open_detail)
+    panels = maps.estimate_maps(result, level, table)
+    for side, column in enumerate(st.columns(2, gap="medium")):
+        with column:
+            widgets.show_map(panels[PAIRS[pair][side]], f"map {side}", whole=whole, on_click=open_detail)
     undrawn = places["name"][~places.index.isin(inputs.shapes[level].index)]
     st.caption(
-        "Naive and corrected share one colour scale. Hover over a place for its figures, and click it for more."
+        "Both maps have the same colour scale. " * ("naive" in PAIRS[pair])
+        + "Hover over a place for its figures, and click it for more. Drag to move, and scroll to zoom."
         + markdown(f" Not drawn, for lack of a boundary: {', '.join(undrawn[:20])}.") * bool(len(undrawn))
     )
     if (clicked := st.session_state.pop("clicked place", None)) in places.index:

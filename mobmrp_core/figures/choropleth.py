@@ -1,18 +1,14 @@
-"""A map of one figure, drawn by deck.gl for the screen or as SVG for print. Neither asks any server for anything."""
+"""A map of one figure: its colours, tips, markers, names and legend. `drawing` puts it on a screen or a page."""
 
 from __future__ import annotations
 
-import html
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import pydeck as pdk
-from pydeck.bindings.json_tools import serialize
 
-from mobmrp_core.figures.outlines import Outlines, fit_view, mercator
+from mobmrp_core.figures.outlines import Outlines
 from mobmrp_core.figures.scales import Scale
 
 NO_VALUE = [205, 209, 214]
@@ -24,13 +20,6 @@ MARKERS = {
     "imprecise": ("Imprecise", [255, 200, 60], 2.5),
     "very-imprecise": ("Very imprecise", [213, 60, 0], 3.0),
 }
-LAYER = "places"
-
-
-class _Deck(pdk.Deck):
-    def to_json(self) -> str:
-        # pydeck indents by default, which takes Python's slow encoder and triples the size.
-        return serialize(self, compact=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,144 +31,60 @@ class Choropleth:
     places: pd.DataFrame
     scale: Scale
 
-    def _painted(self) -> list[tuple[str, list[int], str]]:
-        places = self.places.reindex(list(self.outlines.polygons))
-        fills = np.where(places[["value"]].isna(), NO_VALUE, self.scale.colours(places["value"])).tolist()
-        tips = places["tip"].fillna("In the boundaries only: no figure")
-        return list(zip(places.index, fills, tips, strict=True))
+    @cached_property
+    def _drawn(self) -> pd.DataFrame:
+        return self.places.reindex(self.outlines.keys, columns=["name", "value", "tip", "marker"])
+
+    def fills(self) -> list[list[int]]:
+        """In the order of the outlines."""
+        return np.where(self._drawn[["value"]].isna(), NO_VALUE, self.scale.colours(self._drawn["value"])).tolist()
+
+    def tips(self) -> list[str]:
+        return self._drawn["tip"].fillna("In the boundaries only: no figure").tolist()
 
     @cached_property
-    def _flags(self) -> tuple[dict[str, str], str]:
-        """The markers to draw by key, and the kind left unmarked: where all have one, dots only clutter."""
-        kinds = self.places.get("marker", pd.Series()).reindex(list(self.outlines.points))
-        counts = kinds[kinds.isin(MARKERS)].value_counts()
-        everywhere = counts.sum() == len(kinds) > 60 and counts.index[0].endswith("imprecise")
-        unmarked = counts.index[0] if everywhere else ""
-        return {key: kind for key, kind in kinds.items() if kind in MARKERS and kind != unmarked}, unmarked
+    def _flags(self) -> tuple[list[str], str]:
+        """The kinds of marker to draw, and the kind left unmarked: where all places have one, dots only clutter."""
+        kinds = [kind for kind in self._drawn["marker"].value_counts().index if kind in MARKERS]
+        everywhere = self._drawn["marker"].isin(kinds).sum() == len(self._drawn) > 60 and kinds[0].endswith("imprecise")
+        return (kinds[1:], kinds[0]) if everywhere else (kinds, "")
 
-    def _markers(self) -> list[tuple[list[float], list[int], float]]:
-        """Position, fill and radius."""
-        shrink = 0.7 if len(self.outlines.points) > 150 else 1
+    def markers(self) -> list[tuple[list[float], list[int], float]]:
+        """Position, fill and radius in pixels."""
+        shrink = 0.7 if len(self._drawn) > 150 else 1
         return [
-            (self.outlines.points[key], MARKERS[kind][1], shrink * MARKERS[kind][2])
-            for key, kind in self._flags[0].items()
+            (point, MARKERS[kind][1], round(shrink * MARKERS[kind][2], 1))
+            for point, kind in zip(self.outlines.points.tolist(), self._drawn["marker"].tolist(), strict=True)
+            if kind in self._flags[0]
         ]
 
-    def _names(
-        self, centre: np.ndarray, pixels: float, width: int, height: int
-    ) -> list[tuple[str, list[float], np.ndarray]]:
-        """The most populous places in view whose names do not collide: name, position, pixel."""
-        keys = sorted(
-            (key for key in self.outlines.points if key in self.places.index),
-            key=lambda key: -self.outlines.weights[key],
-        )
-        if not 0 < len(keys) <= 120:
+    def names(self, width: int, height: int, whole: bool) -> list[tuple[str, list[float]]]:
+        """The most populous places in view whose names do not collide: name and position."""
+        if len(self._drawn) > 120:
             return []
-        placed: list[tuple[str, list[float], np.ndarray]] = []
-        spots = (mercator([self.outlines.points[key] for key in keys]) - mercator(centre)) * pixels
-        for key, name, spot in zip(keys, self.places["name"].loc[keys].str.slice(0, 22), spots, strict=True):
-            room = (abs(spot - other) > [3.8 * (len(name) + len(text)) + 14, 34] for text, _, other in placed)
-            if (abs(spot) < [width / 2 - 3 * len(name), height / 2 - 20]).all() and all(gap.any() for gap in room):
-                placed.append((name, self.outlines.points[key], spot))
-        return placed[:12]
-
-    def deck(self, width: int = 480, height: int = 440, whole: bool = False) -> pdk.Deck:
-        """`width` is a guess at the container's, for the opening zoom."""
-        centre, pixels = fit_view(self.outlines.whole if whole else self.outlines.populated, width, height)
-        # deck.gl evaluates any string that starts with "@@", so users' text never comes first.
-        polygons = [
-            {"key": f" {key}", "rings": rings, "fill": fill, "tip": f"\u200b{tip}"}
-            for key, fill, tip in self._painted()
-            for rings in self.outlines.polygons[key]
-        ]
-        markers = [{"at": at, "fill": fill, "size": size} for at, fill, size in self._markers()]
-        names = [{"name": f" {name} ", "at": at} for name, at, _ in self._names(centre, pixels, width, height)]
-        outline: dict[str, Any] = {"stroked": True, "line_width_units": "'pixels'"}
-        layers = [
-            pdk.Layer(
-                "PolygonLayer",
-                polygons,
-                id=LAYER,
-                get_polygon="rings",
-                get_fill_color="fill",
-                get_line_color=[255, 255, 255, 200],
-                get_line_width=0.7,
-                pickable=True,
-                auto_highlight=True,
-                highlight_color=[255, 255, 255, 80],
-                **outline,
-            ),
-            pdk.Layer(
-                "ScatterplotLayer",
-                markers,
-                id="markers",
-                get_position="at",
-                get_fill_color="fill",
-                get_radius="size",
-                radius_units="'pixels'",
-                get_line_color=INK,
-                get_line_width=0.8,
-                **outline,
-            ),
-            pdk.Layer(
-                "TextLayer",
-                names,
-                id="names",
-                get_position="at",
-                get_text="name",
-                get_size=12,
-                get_color=INK,
-                get_pixel_offset=[0, -12],
-                outline_width=6,
-                outline_color=[255, 255, 255, 230],
-                character_set="'auto'",
-                font_family="'sans-serif'",
-                font_weight=600,
-                font_settings={"sdf": True, "fontSize": 32, "radius": 12, "buffer": 8},
-            ),
-        ]
-        view = pdk.ViewState(longitude=centre[0], latitude=centre[1], zoom=float(np.log2(pixels / 512)))
-        tooltip = {"text": "{tip}", "style": {"fontSize": "13px", "color": "white", "whiteSpace": "pre-line"}}
-        return _Deck(
-            [layer for layer in layers if layer.data],
-            initial_view_state=view,
-            map_provider=None,
-            tooltip=tooltip,
-        )
-
-    def svg(self, width: int = 420, height: int = 400, whole: bool = False) -> str:
-        centre, pixels = fit_view(self.outlines.whole if whole else self.outlines.populated, width, height)
-
-        def path(ring: list[list[float]]) -> str:
-            return "M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in (mercator(ring) - mercator(centre)) * pixels) + "Z"
-
-        parts = [
-            f'<path fill="{_css(fill)}" stroke="#fff" stroke-width=".5" fill-rule="evenodd" d="'
-            + "".join(path(ring) for rings in self.outlines.polygons[key] for ring in rings)
-            + f'"><title>{html.escape(tip)}</title></path>'
-            for key, fill, tip in self._painted()
-        ]
-        for at, fill, size in self._markers():
-            x, y = (mercator(at) - mercator(centre)) * pixels
-            parts.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{size}" fill="{_css(fill)}" stroke="{_css(INK)}"/>')
-        parts += [
-            f'<text x="{x:.0f}" y="{y - 8:.0f}" font-size="11" text-anchor="middle" fill="{_css(INK)}" stroke="#fff" '
-            f'stroke-width="2.5" paint-order="stroke">{html.escape(name)}</text>'
-            for name, _, (x, y) in self._names(centre, pixels, width, height)
-        ]
-        box = f"{-width / 2} {-height / 2} {width} {height}"
-        return f'<svg viewBox="{box}" role="img" aria-label="{html.escape(self.title)}">{"".join(parts)}</svg>'
+        centre, pixels = self.outlines.view(width, height, whole)
+        names, points = self._drawn["name"].fillna("").str.slice(0, 22).tolist(), self.outlines.points
+        placed: list[int] = []
+        for row in np.argsort(-self.outlines.weights, kind="stable"):
+            inside = (abs(points[row] - centre) * pixels < [width / 2 - 3 * len(names[row]), height / 2 - 20]).all()
+            clear = (
+                (abs(points[row] - points[other]) * pixels > [3.8 * len(names[row] + names[other]) + 14, 34]).any()
+                for other in placed
+            )
+            if names[row] and inside and len(placed) < 12 and all(clear):
+                placed.append(row)
+        return [(names[row], points[row].tolist()) for row in placed]
 
     def legend(self) -> str:
         """HTML: the scale, then the markers that this map uses."""
-        used, unmarked = set(self._flags[0].values()), self._flags[1]
-        dot = f"border-radius:50%;outline:1px solid {_css(NO_VALUE)};border:1px solid {_css(INK)}"
+        used, unmarked = self._flags
+        dot = f"border-radius:50%;outline:1px solid {css(NO_VALUE)};border:1px solid {css(INK)}"
         keys = [(label, fill, dot) for kind, (label, fill, _) in MARKERS.items() if kind in used]
-        if self.places["value"].reindex(list(self.outlines.polygons)).isna().any():
+        if self._drawn["value"].isna().any():
             keys.append(("No figure", NO_VALUE, ""))
         swatches = "".join(
             '<span style="white-space:nowrap"><span style="display:inline-block;width:9px;height:9px;'
-            f'margin-right:5px;background:{_css(fill)};{shape}"></span>{label}</span>'
+            f'margin-right:5px;background:{css(fill)};{shape}"></span>{label}</span>'
             for label, fill, shape in keys
         )
         swatches += f"<span>All others: {MARKERS[unmarked][0].lower()}</span>" if unmarked else ""
@@ -188,5 +93,5 @@ class Choropleth:
         )
 
 
-def _css(colour: list[int]) -> str:
-    return "#{:02x}{:02x}{:02x}".format(*colour)
+def css(colour: list[int]) -> str:
+    return "#" + bytes(colour).hex()

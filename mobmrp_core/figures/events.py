@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-import pydeck as pdk
 
 from mobmrp_core.events.areas import hexagon_shapes
 from mobmrp_core.events.cells import EventCells
@@ -101,20 +98,6 @@ def agreement_chart(result: EventCells, rules: Rules, height: int = 410) -> go.F
     return style.chart(traces, f"Mean by home point{suffix}", f"Mean by hexagon{suffix}", height, showlegend=False)
 
 
-@dataclass(frozen=True, eq=False)
-class HexagonMap(Choropleth):
-    """Hexagons do not fill the city, so the boundaries are drawn under them."""
-
-    borders: Outlines
-
-    def deck(self, width: int = 480, height: int = 440, whole: bool = False) -> pdk.Deck:
-        deck = super().deck(width, height, whole)
-        paths = [{"path": ring} for parts in self.borders.polygons.values() for rings in parts for ring in rings]
-        line = {"get_color": [190, 197, 207], "get_width": 0.6, "width_units": "'pixels'"}
-        deck.layers.insert(0, pdk.Layer("PathLayer", paths, id="borders", get_path="path", **line))
-        return deck
-
-
 def hexagon_map(result: EventCells, rules: Rules) -> Choropleth:
     """Withheld hexagons are drawn with no figure."""
     import geopandas
@@ -125,12 +108,8 @@ def hexagon_map(result: EventCells, rules: Rules) -> Choropleth:
         for row in rows.itertuples()
     ]
     shapes = geopandas.GeoDataFrame(geometry=hexagon_shapes(rows.index), index=rows.index, crs=4326)
-    drawn = Outlines.from_shapes(shapes)
-    # The view opens on the bulk of the hexagons, where they are large enough to see. They have no names to write.
-    low, high = np.quantile(list(drawn.points.values()), [0.1, 0.9], axis=0)
-    margin = 0.15 * (high - low).max() + 0.01
-    outlines = replace(drawn, points={}, populated=(*(low - margin), *(high + margin)))
-    borders = Outlines.from_shapes(geopandas.GeoDataFrame(geometry=result.borders, crs=4326))
+    # Hexagons do not fill the city, so the boundaries are drawn under them. Withheld counts must not steer the view.
+    outlines = Outlines.from_shapes(shapes, rows["users"].fillna(1).to_dict(), np.asarray(result.borders))
     places = pd.DataFrame({"name": "", "value": rows["mean"], "tip": tips})
     title = f"{sentence_case(metric.name)}: the mean of the users who live in each hexagon"
-    return HexagonMap(title, outlines, places, scales.sequential(rows["mean"], metric.unit), borders)
+    return Choropleth(title, outlines, places, scales.sequential(rows["mean"], metric.unit))

@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 BoundarySource: TypeAlias = "str | PathLike[str] | Upload | GeoDataFrame"
 
-DRAWN_VERTICES = 60_000
 # How PROJ strings, WKT and PROJJSON name a file of their own. Web Mercator's "@null" is none.
 _FILE_IN_CRS = re.compile(
     r'(?i)\b(init\s*=(?!\s*epsg:\d+\b)|(\w*grids|file|model)\s*=(?!\s*@null(\s|"|$)))|PARAMETERFILE|PROJ4_GRIDS|"value"\s*:\s*"'
@@ -203,22 +202,3 @@ def dissolve(shapes: GeoDataFrame, keys: pd.Series) -> GeoDataFrame:
     joined = keyed.set_index("key").sort_index() if keys.is_unique else keyed.dissolve("key")
     joined.attrs = {}
     return joined.rename_axis(None)
-
-
-def for_drawing(shapes: GeoDataFrame, vertices: int = DRAWN_VERTICES) -> GeoDataFrame:
-    """The shapes with about that many vertices at most. Neighbours that shared an edge still do."""
-    import shapely
-
-    full = geometry = shapes.geometry.to_numpy()
-    count = shapely.get_num_coordinates(full).sum()
-    if count <= vertices:
-        return shapes
-    # Edges that do not coincide exactly are simplified each on its own by the same call.
-    tolerance = shapely.length(full).sum() / vertices / 16
-    for _ in range(12):
-        geometry = shapely.coverage_simplify(geometry, tolerance)
-        if shapely.get_num_coordinates(geometry).sum() <= vertices:
-            break
-        tolerance *= 2
-    geometry = shapely.make_valid(geometry, method="structure", keep_collapsed=False)
-    return shapes.set_geometry(np.where(shapely.is_empty(geometry), full, geometry), crs=shapes.crs)

@@ -15,6 +15,7 @@ from plotly.offline import get_plotlyjs
 from mobmrp_core.errors import InputError
 from mobmrp_core.figures import checks, comparison, maps, whatif, wording
 from mobmrp_core.figures.choropleth import Choropleth
+from mobmrp_core.figures.drawing import svg
 from mobmrp_core.formatting import number
 from mobmrp_core.publish.contents import Contents
 
@@ -61,7 +62,7 @@ def _chart(figure: go.Figure, share: float = 1) -> Markup:
 
 
 def _map(choropleth: Choropleth, whole: bool = False) -> Markup:
-    drawing = Markup(choropleth.svg(400, 290, whole) + choropleth.legend())
+    drawing = Markup(svg(choropleth, 400, 290, whole) + choropleth.legend())
     return Markup("<figure><figcaption>{}</figcaption>{}</figure>").format(choropleth.title, drawing)
 
 

@@ -113,7 +113,7 @@ def maps(result: TripShares, period: str) -> None:
             zip(st.columns(2), figures.share_maps(result, *ready, period), strict=True)
         ):
             with column:
-                widgets.show_map(panel, f"trip map {number} {whole}", whole=whole)
+                widgets.show_map(panel, f"trip map {number}", whole=whole)
         if len(undrawn := rows["name"][~rows["domain"].isin(ready[1])].unique()):
             st.warning(markdown(f"Not drawn, for lack of a boundary: {listing(undrawn, 20)}."))
 

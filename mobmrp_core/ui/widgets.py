@@ -14,7 +14,8 @@ import plotly.graph_objects as go
 import streamlit as st
 from pandas.api.types import is_float_dtype
 
-from mobmrp_core.figures.choropleth import LAYER, Choropleth
+from mobmrp_core.figures.choropleth import Choropleth
+from mobmrp_core.figures.drawing import deck
 from mobmrp_core.figures.wording import column_decimals, column_title, level_name
 from mobmrp_core.mrp.cache import Fitter, cached_fit
 from mobmrp_core.mrp.model import Model, Specification, specify
@@ -88,18 +89,18 @@ def show_map(
 ) -> None:
     """A titled map and its legend. `on_click` gets the folded key of the place that was clicked."""
 
-    # A selection dims the other places, which would falsify the colour scale. A new key clears it.
+    # A selection dims the other places, which would falsify the colour scale. Streamlit drops it with its layer.
     clicks = st.session_state.setdefault("map clicks", Counter())
-    name, key = key, f"{key} {clicks[key]}"
+    layer = f"places {clicks[key]}"
 
     def clicked() -> None:
-        if on_click and (places := st.session_state[key].selection["objects"].get(LAYER)):
-            clicks[name] += 1
-            on_click(places[0]["key"][1:])
+        if on_click and (places := st.session_state[key].selection["objects"].get(layer)):
+            clicks[key] += 1
+            on_click(choropleth.outlines.keys[places[0]["row"]])
 
     st.markdown(f"**{markdown(choropleth.title)}**")
-    deck = choropleth.deck(width, height, whole)
-    st.pydeck_chart(deck, height=height, key=key, on_select=clicked if on_click else "ignore", alt=choropleth.title)
+    drawn = deck(choropleth, width, height, whole, layer)
+    st.pydeck_chart(drawn, height=height, key=key, on_select=clicked if on_click else "ignore", alt=choropleth.title)
     st.html(choropleth.legend())
 
 
