@@ -9,7 +9,7 @@ from mobmrp_core.inputs.checked import PERIOD_KEYS
 from mobmrp_core.mrp.changes import period_changes
 from mobmrp_core.mrp.comparison import side_by_side
 from mobmrp_core.mrp.model import MODELS, Model, usable_models
-from mobmrp_core.ui import session, widgets
+from mobmrp_core.ui import session, waiting, widgets
 from mobmrp_core.ui.text import message
 
 result = widgets.require_result()
@@ -17,7 +17,7 @@ widgets.lead("Comparison", wording.decomposition_finding(result), wording.contex
 fitted = {other.model.name for other in session.study().comparable if not other.model.customised}
 for name in sorted(set(usable_models(result.inputs)) - fitted - {"spatial"}):
     try:
-        widgets.fit_into(session.study(), Model(name, result.target, result.model.seed), show=False)
+        waiting.fit_into(session.study(), Model(name, result.target, result.model.seed), show=False)
     except MobmrpError as error:
         st.caption(f"{MODELS[name]} is left out. {message(error)}")
 study = session.study()

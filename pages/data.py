@@ -5,7 +5,7 @@ import streamlit as st
 from mobmrp_core.inputs.load import load_inputs
 from mobmrp_core.inputs.roles import DATA_ROLES, FRAME_ROLES
 from mobmrp_core.inputs.templates import templates
-from mobmrp_core.ui import joining, session, uploads, widgets
+from mobmrp_core.ui import joining, session, uploads, widgets, worker
 from mobmrp_core.ui.text import markdown
 
 study = session.study()
@@ -20,6 +20,8 @@ with third:
     hint = "GeoJSON, GeoPackage, GeoParquet or a zipped shapefile, of areas or subareas."
     boundaries = uploads.uploads("boundaries", "**3. Boundaries**, for maps", hint)
 
+if data or frames:
+    worker.warm_up()
 with st.expander("Templates: what the files look like"):
     for template in templates().values():
         with st.container(horizontal=True, vertical_alignment="center"):

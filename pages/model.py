@@ -6,7 +6,7 @@ from mobmrp_core.checks.chains import chain_verdict
 from mobmrp_core.checks.cross_validation import recommend
 from mobmrp_core.figures import comparison, wording
 from mobmrp_core.mrp.model import MODELS, Model, usable_models
-from mobmrp_core.ui import builder, session, widgets
+from mobmrp_core.ui import builder, session, waiting, widgets, worker
 from mobmrp_core.ui.text import markdown
 
 MODEL_NOTES = {
@@ -49,7 +49,7 @@ with left:
     )
     model = builder.customise(inputs, Model(name, target), shown)
     if st.button("Fit the model", type="primary", icon=":material/play_arrow:"):
-        widgets.fit_into(study, model)
+        waiting.fit_into(study, model)
         st.rerun()
     advice = st.container()
     if shown:
@@ -70,3 +70,4 @@ with advice, st.spinner("Finding which model suits this data…"):
     recommended = session.remembered("recommendation", (inputs, target), lambda: recommend(inputs, target))
     if recommended:
         st.info(markdown(recommended.verdict.text), icon=":material/lightbulb:")
+worker.warm_up()

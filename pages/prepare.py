@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from mobmrp_core.figures import events as figures
+from mobmrp_core.events import findings
 from mobmrp_core.inputs.tables import read_table
 from mobmrp_core.study.study import SIMULATED_PREFIX
 from mobmrp_core.ui import joining, prepare_inputs, prepare_results, session, widgets
@@ -52,7 +52,7 @@ with head:
     if result is None:
         widgets.lead("Prepare", "These records need a correction or a setting.", simulated=simulated)
         st.stop()
-    widgets.lead("Prepare", figures.finding(result.funnel), f"{figures.dates(result.days)}.", simulated)
+    widgets.lead("Prepare", findings.finding(result.funnel), f"{findings.dates(result.days)}.", simulated)
 with outcome:
     prepare_results.summary(result, rules)
     prepare_results.hand_over(result, files, simulated, demo)

@@ -6,7 +6,7 @@ import streamlit as st
 
 from mobmrp_core.errors import InputError
 from mobmrp_core.figures import whatif, wording
-from mobmrp_core.ui import scenarios, session, widgets
+from mobmrp_core.ui import scenarios, session, waiting, widgets
 from mobmrp_core.ui.text import markdown
 from mobmrp_core.whatif.operator import accuracy_by_size
 from mobmrp_core.whatif.scenario import Operator
@@ -58,7 +58,7 @@ if isinstance(scenario, Operator) and outcome.accuracy is not None:
     with right:
         widgets.section("How many users do we need?")
         if session.recalled("sizes", (result, scenario)) is not None or st.button("Simulate five sizes"):
-            with widgets.progress("Simulating operators…") as report:
+            with waiting.progress("Simulating operators…") as report:
                 sizes = session.remembered(
                     "sizes", (result, scenario), partial(accuracy_by_size, result, scenario, report)
                 )

@@ -12,7 +12,7 @@ from mobmrp_core.checks.verdict import Verdict
 from mobmrp_core.errors import MobmrpError
 from mobmrp_core.formatting import percent
 from mobmrp_core.inputs.checked import PERSON_KEYS
-from mobmrp_core.mrp.cells import people
+from mobmrp_core.inputs.grouping import people
 from mobmrp_core.mrp.domains import domain_labels
 from mobmrp_core.mrp.fit import approximate_fit
 from mobmrp_core.mrp.model import RESPONSES, Model, specify

@@ -13,7 +13,7 @@ from mobmrp_core.checks.predictive import COVERAGE_SLACK, Ranks, replicates
 from mobmrp_core.checks.verdict import Verdict
 from mobmrp_core.errors import MobmrpError
 from mobmrp_core.inputs.checked import Inputs
-from mobmrp_core.mrp.cells import Grouping
+from mobmrp_core.inputs.grouping import Grouping
 from mobmrp_core.mrp.fit import approximate_fit
 from mobmrp_core.mrp.model import MODELS, Model, Specification, specify, usable_models
 from mobmrp_core.mrp.periods import choose_period, select
@@ -82,7 +82,7 @@ def _predictable(test: pd.DataFrame, train: pd.DataFrame, spec: Specification) -
 def _averages(cells: pd.DataFrame, keys: list[str]) -> sparse.csr_array:
     """(domains, cells) weights for means over users."""
     domains, users = Grouping(cells, keys), cells["users"].to_numpy()
-    return sparse.csr_array((users / domains.sum(users)[domains.index], (domains.index, np.arange(len(users)))))
+    return domains.matrix(users / domains.sum(users)[domains.index])
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ What is left out is a unit: a cell in all of its periods, since they hold the sa
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.special import logsumexp
 
 from mobmrp_core.checks.verdict import Verdict
-from mobmrp_core.mrp.cells import Grouping, cell_keys, pool, unit_keys
+from mobmrp_core.inputs.grouping import Grouping, cell_keys, pool, unit_keys
 from mobmrp_core.mrp.convergence import array_stats
 from mobmrp_core.mrp.model import TARGETS, Model, Specification, specify
 from mobmrp_core.mrp.posterior import Fit
@@ -23,6 +23,8 @@ from mobmrp_core.mrp.result import Result
 DRAWS = 2000
 UNITS_A_BLOCK = 100
 GOOD_K = 0.7
+# Importance weights this even, in effective draws over draws, have no tail to smooth.
+EVEN_WEIGHTS = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,38 +37,63 @@ def pointwise_loo(spec: Specification, fit: Fit) -> pd.DataFrame:
     """One row a unit: elpd, p_loo, pareto_k. Units are taken in blocks, so no cells x draws matrix is held."""
     units, draws = Grouping(spec.cells, unit_keys(spec.cells)), fit.thinned(DRAWS)
     sigma, rho = fit.noise(draws)
-    parts = []
-    for _, rows in sorted(pd.Series(units.index).groupby(units.index // UNITS_A_BLOCK).indices.items()):
+
+    def score(rows: np.ndarray) -> pd.DataFrame:
         block = replace(spec, cells=spec.cells.iloc[rows])
-        values, log_means = block.values[:, None], np.hstack(list(fit.log_means(block.cells, draws))).astype(float)
+        values = block.values[:, None]
+        log_means, log_density = (
+            np.hstack(list(fit.log_means(block.cells, draws)), dtype=float),
+            _likelihood(block, sigma, rho),
+        )
         if fit.target == "mean":
             # The importance ratios must undo the linearised likelihood that was sampled. The score is the model's own.
             centre = log_means.mean(1, keepdims=True)
-            sampled = _log_density(block, centre + values * np.exp(-centre) - 1 - log_means, 0, sigma, rho)
-            density = _log_density(block, values * np.exp(-log_means) - 1, log_means, sigma, rho)
+            sampled = log_density(centre + values * np.exp(-centre) - 1 - log_means, None)
+            density = log_density(values * np.exp(-log_means) - 1, log_means)
         else:
-            sampled = density = _log_density(block, values - log_means, 0, sigma, rho)
-        log_weights, k = array_stats().psislw(sampled)
-        elpd = logsumexp(log_weights + density, axis=1)
-        in_sample = logsumexp(density, axis=1) - np.log(density.shape[1])
-        parts.append(pd.DataFrame({"elpd": elpd, "p_loo": in_sample - elpd, "pareto_k": k}))
-    return pd.concat(parts, ignore_index=True)
+            sampled = density = log_density(values - log_means, None)
+        log_weights, k = _importance_weights(sampled)
+        elpd = _log_sum(log_weights + density)
+        in_sample = _log_sum(density) - np.log(density.shape[1])
+        return pd.DataFrame({"elpd": elpd, "p_loo": in_sample - elpd, "pareto_k": k})
+
+    blocks = pd.Series(units.index).groupby(units.index // UNITS_A_BLOCK).indices
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as threads:
+        return pd.concat(threads.map(score, (blocks[number] for number in sorted(blocks))), ignore_index=True)
 
 
-def _log_density(
-    spec: Specification, errors: np.ndarray, log_scale: np.ndarray | int, sigma: np.ndarray, rho: np.ndarray
-) -> np.ndarray:
-    """(units, draws), for (cells, draws) errors in multiples of exp(log_scale) that are correlated within a unit."""
+def _log_sum(logs: np.ndarray) -> np.ndarray:
+    """By row. SciPy's logsumexp handles signs and infinities too, at five times the cost."""
+    top = logs.max(1)
+    return top + np.log(np.exp(logs - top[:, None]).sum(1))
+
+
+def _importance_weights(log_likelihood: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Normalised log weights, and Pareto k: NaN where no smoothing was needed, and infinite where it failed."""
+    log_weights, k = -log_likelihood - _log_sum(-log_likelihood)[:, None], np.full(len(log_likelihood), np.nan)
+    evenness = 1 / np.exp(2 * log_weights).sum(1) / log_weights.shape[1]
+    uneven = ~(evenness > max(EVEN_WEIGHTS, evenness.min()))
+    log_weights[uneven], shapes = array_stats().psislw(log_likelihood[uneven])
+    k[uneven] = np.where(np.isnan(shapes), np.inf, shapes)
+    return log_weights, k
+
+
+def _likelihood(
+    spec: Specification, sigma: np.ndarray, rho: np.ndarray
+) -> Callable[[np.ndarray, np.ndarray | None], np.ndarray]:
+    """Gives (units, draws), for (cells, draws) errors in multiples of exp(log_scale), correlated within a unit."""
     units, weights = Grouping(spec.cells, unit_keys(spec.cells)), spec.weights
-    total = sparse.csr_array((np.ones(len(weights)), (units.index, np.arange(len(weights)))))
-    periods, weighted = units.sum()[:, None], total.multiply(weights).tocsr()
-    between = (weighted @ errors) ** 2 / units.sum(weights)[:, None]
-    within = weighted @ errors**2 - between
+    periods, total, weighted = units.sum()[:, None], units.matrix(), units.matrix(weights)
     own = sigma**2 * (1 - rho)
     shared = own + periods * sigma**2 * rho
-    deviance = (periods - 1) * np.log(own) + within / own + np.log(shared) + between / shared
-    jacobian = total @ log_scale if isinstance(log_scale, np.ndarray) else 0
-    return -(deviance + units.sum(np.log(2 * np.pi / weights))[:, None]) / 2 - jacobian
+    constant = (periods - 1) * np.log(own) + np.log(shared) + units.sum(np.log(2 * np.pi / weights))[:, None]
+    on_sums = (1 / shared - 1 / own) / units.sum(weights)[:, None]
+
+    def log_density(errors: np.ndarray, log_scale: np.ndarray | None) -> np.ndarray:
+        deviance = constant + weighted @ errors**2 / own + (weighted @ errors) ** 2 * on_sums
+        return -deviance / 2 - (0 if log_scale is None else total @ log_scale)
+
+    return log_density
 
 
 def candidates(result: Result, others: Sequence[Model]) -> dict[str, Specification]:
@@ -97,7 +124,7 @@ def compare_loo(result: Result, others: Sequence[Model], fit: Callable[[Specific
             "difference": (each["elpd"] - points[best]["elpd"]).sum(),
             "difference_se": root * (each["elpd"] - points[best]["elpd"]).std(ddof=0),
             "largest_k": each["pareto_k"].max(),
-            "high_k": int((~(each["pareto_k"] <= GOOD_K)).sum()),
+            "high_k": int((each["pareto_k"] > GOOD_K).sum()),
         }
         for name, each in points.items()
     ]

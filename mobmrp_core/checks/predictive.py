@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from mobmrp_core.checks.verdict import Verdict
-from mobmrp_core.mrp.cells import Grouping, people, unit_keys
+from mobmrp_core.inputs.grouping import Grouping, people, unit_keys
 from mobmrp_core.mrp.model import Specification
 from mobmrp_core.mrp.posterior import Fit
 from mobmrp_core.mrp.result import Result
 
 REPLICATES = 200
+MOST_CELLS = 25_000  # enough to know a coverage to a few tenths of a point
 # How far under its nominal rate an interval may fall and still pass, as 88% does for 94%.
 COVERAGE_SLACK = 0.06
 
@@ -80,12 +81,20 @@ class PredictiveCheck:
     verdict: Verdict
 
 
+def _some_units(spec: Specification, rng: np.random.Generator) -> Specification:
+    if len(spec.cells) <= MOST_CELLS:
+        return spec
+    units = Grouping(spec.cells, unit_keys(spec.cells))
+    return replace(spec, cells=spec.cells[(rng.random(units.size) < MOST_CELLS / len(spec.cells))[units.index]])
+
+
 def predictive_check(result: Result) -> PredictiveCheck:
     """Figures that rest on too few people are withheld."""
-    spec, interval = result.specification, result.interval
+    rng, interval = np.random.default_rng(result.fit.seed), result.interval
+    spec = _some_units(result.specification, rng)
     ranks, persons = Ranks(spec.values), people(spec.cells)
     counts: list[np.ndarray] = []
-    for block in replicates(spec, result.fit, REPLICATES, np.random.default_rng(result.fit.seed)):
+    for block in replicates(spec, result.fit, REPLICATES, rng):
         if not counts:  # the edges come from simulated cells, so they give no real one away
             edges = np.histogram_bin_edges(block, 24, tuple(np.quantile(block, [0.002, 0.99])))
         ranks.add(block)
@@ -100,8 +109,9 @@ def predictive_check(result: Result) -> PredictiveCheck:
     sizes = pd.cut(spec.cells["users"], [0, 2, 9, 49, np.inf], labels=["1 to 2", "3 to 9", "10 to 49", "50 or more"])
     by_size = pd.Series(covered).groupby(sizes.array).agg(cells="size", coverage="mean").rename_axis("users a cell")
     passed = covered.mean() >= interval - COVERAGE_SLACK
+    tested = "the cells" if spec is result.specification else f"{len(spec.cells):,} cells picked at random"
     text = (
-        f"{'Yes' if passed else 'Not well'}: {covered.mean():.0%} of the cells fall inside the {interval:.0%} range of "
+        f"{'Yes' if passed else 'Not well'}: {covered.mean():.0%} of {tested} fall inside the {interval:.0%} range of "
         f"cells simulated from the model.{'' if passed else ' Intervals may be too narrow; try adding terms.'}"
     )
     return PredictiveCheck(histogram, by_size.reset_index(), Verdict("Does it reproduce the data?", passed, text))

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from mobmrp_core.checks.verdict import Verdict
-from mobmrp_core.mrp.cells import Grouping, people
+from mobmrp_core.inputs.grouping import Grouping, people
 from mobmrp_core.mrp.disclosure import CONFIDENTIAL, withhold
 from mobmrp_core.mrp.domains import domain_labels
 from mobmrp_core.mrp.periods import select

@@ -115,7 +115,7 @@ def _reading(args: argparse.Namespace) -> dict[str, Any]:
         "floor": args.floor,
         "metric": Metric(args.metric, args.unit) if args.metric else None,
         "options": options,
-        "frame_options": replace(options, sheet=args.frame_sheet or args.sheet, header_row=None, separator=None),
+        "frame_options": replace(options.shared, sheet=args.frame_sheet or args.sheet),
         "crs": args.crs,
         "within": dict([pair(args.within)]) if "=" in (args.within or "")[1:] else args.within,
     }

@@ -48,10 +48,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from mobmrp_core.events import findings
     from mobmrp_core.events.cells import events_to_cells
     from mobmrp_core.events.funnel import overall
     from mobmrp_core.events.metrics import user_metrics
-    from mobmrp_core.figures import events as wording
 
     files = (args.events, args.antennas, args.users, args.boundaries)
     inputs = {path.resolve() for path in (*args.events, *files[1:]) if path}
@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
     if args.cells:
         cells = events_to_cells(*files, **(of_cells | _settings(args)))
         table, funnel, days, notes = cells.cells, cells.funnel, cells.days, cells.notes
-        notes += (wording.agreement_finding(cells),)
+        notes += (findings.agreement_finding(cells),)
     elif of_cells:
         raise InputError(f"--{next(iter(of_cells))} is for cells. Add --cells, or leave it out.")
     else:
@@ -72,9 +72,9 @@ def run(args: argparse.Namespace) -> None:
     if args.funnel:
         _write(funnel, args.funnel)
     print(
-        f"{wording.finding(funnel)} ({wording.dates(days)})",
+        f"{findings.finding(funnel)} ({findings.dates(days)})",
         overall(funnel).drop(columns="group").to_string(index=False),
-        wording.funnel_finding(funnel),
+        findings.funnel_finding(funnel),
         *notes,
         f"Wrote {len(table):,} rows to {args.out}. It is a working file with no disclosure control: keep it private.",
         sep="\n",

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from mobmrp_core.inputs.grouping import Grouping
 from mobmrp_core.inputs.load import load_inputs
 from mobmrp_core.mrp.cache import Fitter, cached_fit
-from mobmrp_core.mrp.cells import Grouping
 from mobmrp_core.mrp.domains import LEVELS, domain_labels
 from mobmrp_core.mrp.model import Model, specify
 from mobmrp_core.mrp.periods import choose_period, select

@@ -43,8 +43,7 @@ class Areas:
         require_role(table, found, BOUNDARY_ROLES, "area")
         keys = pd.DataFrame()
         for key in (key for key in PLACE_KEYS if key in found):
-            codes, written = table.distinct(found[key])
-            keys[key] = pd.array(written, "str").take(codes)
+            keys[key] = table.text(found[key])
             table.refuse(found[key], (keys[key] == "").to_numpy(bool), "is empty", "Give every polygon its code.")
         place = keys.groupby(list(keys.columns)).ngroup()
         places = keys.set_axis(place).drop_duplicates().sort_index()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +16,7 @@ from mobmrp_core.events.pipeline import measured
 from mobmrp_core.events.settings import METRICS, Settings, one_of
 from mobmrp_core.events.times import name_periods
 from mobmrp_core.inputs.boundaries import BoundarySource
+from mobmrp_core.inputs.cells import check_floor
 from mobmrp_core.inputs.tables import Source
 from mobmrp_core.mrp.disclosure import CONFIDENTIAL, Protection, Rules, withhold
 
@@ -89,8 +89,7 @@ def events_to_cells(
     one_of("assign", assign, METHODS)
     if boundaries is None:
         raise InputError("Cells need the areas in which to put the homes. Add boundaries (boundaries, --boundaries).")
-    if floor is not None and not 0 < floor < math.inf:
-        raise InputError(f"floor is {floor}. Give a number above zero, such as 0.1, or leave it out.")
+    check_floor(floor)
     with measured(events, antennas, users, boundaries, chosen) as run:
         assert run.areas is not None
         assert run.inside is not None

@@ -39,15 +39,10 @@ class Antennas:
         return site
 
 
-def _text(table: Table, column: str) -> np.ndarray:
-    codes, written = table.distinct(column)
-    return np.array(written, dtype=object)[codes]
-
-
 def read_antennas(table: Table, found: Mapping[str, str]) -> Antennas:
     for role in ANTENNA_ROLES:
         require_role(table, found, ANTENNA_ROLES, role)
-    rows = pd.DataFrame({"antenna": _text(table, found["antenna"])})
+    rows = pd.DataFrame({"antenna": table.text(found["antenna"])})
     for role, most in DEGREES.items():
         rows[role] = table.numbers(found[role], withheld=True)
         remedy = "Give degrees (EPSG:4326), and check that latitude and longitude are not swapped."
@@ -82,7 +77,7 @@ class Users:
 def read_users(table: Table, found: Mapping[str, str], where: Mapping[str, object]) -> Users:
     require_role(table, found, USER_ROLES, "user_id")
     keyed = read_keys(table, {key: found[key] for key in PERSON_KEYS if key in found}, {})
-    rows = pd.DataFrame({"id": pd.array(_text(table, found["user_id"]), "str")}, table.data.index)
+    rows = pd.DataFrame({"id": table.text(found["user_id"])}, table.data.index)
     table.refuse(found["user_id"], (rows["id"] == "").to_numpy(bool), "is empty", "Fill it in, or remove the row.")
     for key in keyed.keys:
         known = {k: label for k, label in keyed.labels[key].items() if k != BLANK and label.lower() not in MISSING}

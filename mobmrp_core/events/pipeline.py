@@ -14,12 +14,13 @@ import pandas as pd
 from mobmrp_core.errors import InputError
 from mobmrp_core.events import queries
 from mobmrp_core.events.areas import Areas, properties
-from mobmrp_core.events.engine import DuckDB, Engine
+from mobmrp_core.events.duck import DuckDB
+from mobmrp_core.events.engine import Engine
 from mobmrp_core.events.files import Events, Part, read_parts
 from mobmrp_core.events.funnel import build_funnel, overall
 from mobmrp_core.events.lookups import WHOLE_NUMBER, Antennas, Users, read_antennas, read_users
 from mobmrp_core.events.records import Records, read_records
-from mobmrp_core.events.roles import ROLES, event_roles
+from mobmrp_core.events.roles import ROLES, guess_event_roles
 from mobmrp_core.events.settings import Settings
 from mobmrp_core.events.spark import Spark
 from mobmrp_core.inputs.boundaries import BoundarySource, read_boundaries
@@ -58,7 +59,7 @@ def measured(
     if settings.where and users is None:
         raise InputError("A filter on users needs the user table. Add it (users, --users), or drop the filter.")
     sides = {"antennas": antennas, "users": users}
-    tables = {k: read_table(x, settings.side_options, f"the {k}") for k, x in sides.items() if x is not None}
+    tables = {k: read_table(x, settings.options.shared, f"the {k}") for k, x in sides.items() if x is not None}
     if boundaries is not None:
         shapes = read_boundaries(boundaries, settings.crs)
         tables["boundaries"] = properties(shapes)
@@ -88,7 +89,7 @@ def _roles(tables: list[tuple[str, Table]], settings: Settings) -> tuple[dict[Ta
     found, notes = {}, []
     for kind, table in tables:
         chosen = applicable(shared, table, ROLES[kind]) | dict(settings.table_columns.get(kind, {}))
-        found[table] = event_roles(table, chosen) if kind == "events" else guess_roles(table, ROLES[kind], chosen)
+        found[table] = guess_event_roles(table, ROLES[kind], chosen)
         notes += [*table.notes, *choice_notes(table, found[table], ROLES[kind], chosen)]
         if kind == "events" and all(other != "users" for other, _ in tables):
             spare = [column for role, column in guess_roles(table, ROLES["users"]).items() if role != "user_id"]

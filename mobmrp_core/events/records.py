@@ -7,11 +7,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_float_dtype, is_integer_dtype
-from sqlglot import exp
 
 from mobmrp_core.errors import InputError
 from mobmrp_core.events import times
-from mobmrp_core.events.engine import Engine
+from mobmrp_core.events.engine import Engine, literal
 from mobmrp_core.events.files import Part
 from mobmrp_core.events.lookups import DEGREES, MISSING, Antennas
 from mobmrp_core.events.roles import EVENT_ROLES, is_bandicoot
@@ -30,12 +29,8 @@ class Records:
     notes: tuple[str, ...]
 
 
-def _literal(text: str) -> str:
-    return exp.Literal.string(text).sql("duckdb")
-
-
 def _is_missing(column: str) -> str:
-    return f"LOWER(TRIM(CAST({column} AS TEXT))) IN ({', '.join(map(_literal, MISSING))})"
+    return f"LOWER(TRIM(CAST({column} AS TEXT))) IN ({', '.join(map(literal, MISSING))})"
 
 
 def _used_roles(part: Part, found: Mapping[str, str], antennas: Antennas | None) -> dict[str, str]:
@@ -61,8 +56,7 @@ def _open(engine: Engine, view: str, part: Part, found: Mapping[str, str]) -> No
         elif is_integer_dtype(values) or (is_float_dtype(values) and role in DEGREES):
             columns[role] = values.array
         else:
-            codes, written = part.head.distinct(column)
-            columns[role] = pd.array(written, "str").take(codes)
+            columns[role] = part.head.text(column)
     engine.put(view, pd.DataFrame(columns).assign(file=part.head.name))
 
 
@@ -71,7 +65,7 @@ def _source(view: str, part: Part, found: Mapping[str, str]) -> str:
     if part.kind != "csv":
         return view
     filled = " OR ".join(f"{role} <> ''" for role in found)
-    return f"(SELECT * FROM {view} WHERE ({filled}) AND time IS DISTINCT FROM {_literal(found['time'])})"
+    return f"(SELECT * FROM {view} WHERE ({filled}) AND time IS DISTINCT FROM {literal(found['time'])})"
 
 
 def _user(part: Part, found: Mapping[str, str], alone: bool) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from mobmrp_core.inputs.roles import DATA_ROLES, KEY_ROLES, Columns, Role, guess_roles
@@ -54,9 +55,9 @@ def is_bandicoot(table: Table) -> bool:
     return {"interaction", "direction", "correspondent_id"} <= set(table.data.columns)
 
 
-def event_roles(table: Table, chosen: Columns) -> dict[str, str]:
-    """A lone date column holds the times too, and a time that has its date needs no other."""
-    found = guess_roles(table, EVENT_ROLES, chosen)
+def guess_event_roles(table: Table, roles: Mapping[str, Role], chosen: Columns) -> dict[str, str]:
+    """As `guess_roles`, but a lone date column holds the times too, and a time that has its date needs no other."""
+    found = guess_roles(table, roles, chosen)
     if "date" in found and "time" not in found:
         found["time"] = found.pop("date")
     elif "date" in found and not chosen.get("date"):

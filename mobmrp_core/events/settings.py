@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 from mobmrp_core.errors import InputError
@@ -82,10 +82,6 @@ class Settings:
             ZoneInfo(self.time_zone or "UTC")
         except (KeyError, ValueError, OSError):
             raise InputError(f"'{self.time_zone}' is not a time zone. Name it as in America/Santiago.") from None
-
-    @property
-    def side_options(self) -> ReadOptions:
-        return replace(self.options, sheet=None, header_row=None, separator=None)
 
 
 def one_of(name: str, value: object, allowed: Sequence[object]) -> None:

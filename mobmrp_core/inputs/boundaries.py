@@ -1,4 +1,4 @@
-"""Boundaries in any usual format and CRS, as valid polygons keyed like the tables.
+"""Boundaries in any usual format and CRS, as valid polygons.
 
 geopandas and shapely are imported inside the functions, so a run with no boundaries never loads them.
 """
@@ -10,7 +10,6 @@ import json
 import re
 import warnings
 import zipfile
-from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -21,8 +20,7 @@ import pandas as pd
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs import limits
 from mobmrp_core.inputs.files import PARQUET, ZIP, Upload, as_upload, reading, unpack
-from mobmrp_core.inputs.labels import fold, listing, spell
-from mobmrp_core.inputs.places import best_column, folded_columns, names_for
+from mobmrp_core.inputs.labels import listing
 from mobmrp_core.inputs.tables import open_parquet
 
 if TYPE_CHECKING:
@@ -175,30 +173,3 @@ def _to_degrees(shapes: GeoDataFrame, name: str, crs: Any, notes: list[str]) -> 
     if not (np.abs(shapes.total_bounds) <= [360, 90.001, 360, 90.001]).all():
         raise InputError(f"{name} has coordinates that are not longitude and latitude. {remedy}")
     return shapes
-
-
-def match_shapes(shapes: GeoDataFrame, keys: Collection[str]) -> tuple[GeoDataFrame, dict[str, str]]:
-    """One shape for each label of the column that matches the most folded keys, and the places' names."""
-    columns = folded_columns(shapes.drop(columns="geometry"))
-    column = best_column(columns, keys)
-    if column is None:
-        raise no_match(shapes, keys)
-    return dissolve(shapes, columns[column]), names_for(shapes, columns, column, columns[column])
-
-
-def no_match(shapes: GeoDataFrame, keys: Collection[str]) -> InputError:
-    first: Mapping[str, object] = shapes.drop(columns="geometry").iloc[0].to_dict()
-    has = listing((f"{column} = {spell(value)}" for column, value in first.items()), 10)
-    return InputError(
-        f"No column of {shapes.attrs.get('name', 'the boundaries')} has the areas {listing(sorted(keys))}. "
-        f"Its first feature has {has or 'no properties'}. Use boundaries that carry the same codes or names."
-    )
-
-
-def dissolve(shapes: GeoDataFrame, keys: pd.Series) -> GeoDataFrame:
-    """One shape a key, sorted. Pieces are joined; a feature with no key is named by its position."""
-    keys = keys.mask(keys == "", pd.Series([fold(f"feature {i + 1}") for i in range(len(keys))], keys.index))
-    keyed = shapes[["geometry"]].assign(key=keys)
-    joined = keyed.set_index("key").sort_index() if keys.is_unique else keyed.dissolve("key")
-    joined.attrs = {}
-    return joined.rename_axis(None)

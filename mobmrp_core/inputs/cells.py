@@ -10,12 +10,11 @@ import pandas as pd
 
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs.checked import PERIOD_KEYS, PERSON_KEYS, PLACE_KEYS, Metric
+from mobmrp_core.inputs.grouping import Grouping
 from mobmrp_core.inputs.keys import (
     Keyed,
     Labels,
     categorical,
-    drop_totals,
-    group_rows,
     read_keys,
     repeat_note,
     sum_by,
@@ -23,6 +22,7 @@ from mobmrp_core.inputs.keys import (
 from mobmrp_core.inputs.labels import BLANK, listing, words
 from mobmrp_core.inputs.roles import DATA_ROLES, require_role
 from mobmrp_core.inputs.tables import Table
+from mobmrp_core.inputs.totals import drop_totals
 
 _UNITS = {"km": "kms?", "m": "m|met(er|re|ro)s", "mi": "mi|miles", "bits": "bits", "nats": "nats"}
 # No radius of gyration in km is typically this long.
@@ -46,14 +46,18 @@ def guess_metric(column: str, cells: Keyed) -> Metric:
     return Metric("entropy", unit or "bits") if "entrop" in name else Metric(column, unit)
 
 
+def check_floor(floor: float | None) -> None:
+    if floor is not None and not 0 < floor < np.inf:
+        raise InputError(f"The floor is {floor}. It must be a number above zero, such as 0.1.")
+
+
 def read_cells(
     table: Table, found: Mapping[str, str], extras: Mapping[str, str], labels: Labels, floor: float | None
 ) -> tuple[Keyed, str]:
     """The cells, and why they have no `mean_log` if they have none."""
     require_role(table, found, DATA_ROLES, "area")
     require_role(table, found, DATA_ROLES, *(("mean", "mean_log") if "users" in found else ("value", "users")))
-    if floor is not None and not 0 < floor < np.inf:
-        raise InputError(f"The floor is {floor}. It must be a number above zero, such as 0.1.")
+    check_floor(floor)
     columns = {key: found[key] for key in (*PLACE_KEYS, *PERSON_KEYS, *PERIOD_KEYS, "year") if key in found}
     columns |= extras
     cells = read_keys(table, columns, labels)
@@ -136,14 +140,14 @@ def _one_row_a_person(table: Table, cells: Keyed, found: Mapping[str, str], valu
     table.refuse(found["user_id"], (ids.isna() | (ids == "")).to_numpy(bool), "is empty", remedy)
     codes, people = pd.factorize(ids)
     rows = cells.rows.assign(user_id=pd.Categorical.from_codes(codes, pd.RangeIndex(len(people))))
-    person, member = group_rows(rows, [*cells.keys, "user_id"])
-    if len(member) < len(value):
+    persons = Grouping(rows, [*cells.keys, "user_id"])
+    if persons.size < len(value):
         cells.notes.append(
-            f"{table.name}: {len(value) - len(member):,} rows repeat a user within a cell. "
+            f"{table.name}: {len(value) - persons.size:,} rows repeat a user within a cell. "
             "Each user counts once there, with the mean of their rows."
         )
-    cells.rows = cells.rows.iloc[member]
-    return np.bincount(person, value) / np.bincount(person)
+    cells.rows = cells.rows.iloc[persons.member]
+    return persons.sum(value) / persons.sum()
 
 
 def _add_logs(cells: Keyed, users: np.ndarray, values: dict[str, np.ndarray], floor: float | None) -> str:

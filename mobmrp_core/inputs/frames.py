@@ -12,13 +12,12 @@ import pandas as pd
 
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs.checked import PERSON_KEYS, PLACE_KEYS
+from mobmrp_core.inputs.grouping import Grouping
 from mobmrp_core.inputs.keys import (
     Keyed,
     Labels,
     categorical,
-    drop_totals,
     fold_key,
-    group_rows,
     read_keys,
     relabel,
     repeat_note,
@@ -27,6 +26,7 @@ from mobmrp_core.inputs.keys import (
 from mobmrp_core.inputs.labels import BLANK, listing
 from mobmrp_core.inputs.roles import FRAME_ROLES, require_role
 from mobmrp_core.inputs.tables import Table
+from mobmrp_core.inputs.totals import drop_totals
 
 # What may stand beside a label in a column's name, as in pop_female or "% ABC1".
 _AFFIX = "%|n|pct|percent|share|prop|pop|population|persons|pob|poblacion|total|households|hogares|gse|group"
@@ -198,10 +198,10 @@ def _read_long(part: Part, found: Mapping[str, str]) -> None:
         keyed.notes += repeat_note(table, keyed, "added up")
     places = [key for key in PLACE_KEYS if key in rows]
     if "share" in found and places != keyed.keys:
-        place, member = group_rows(keyed.rows, places)
-        if (people == people[member][place]).all():  # each row repeats its place's total beside a share
+        by_place = Grouping(keyed.rows, places)
+        if by_place.constant(people):  # each row repeats its place's total beside a share
             part.mixes.append(_read_share(part, found["share"]))
-            rows = sum_by(keyed.rows.iloc[member], places, {"population": people[member]})
+            rows = sum_by(keyed.rows.iloc[by_place.member], places, {"population": people[by_place.member]})
     part.people = replace(keyed, rows=rows)
 
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from mobmrp_core.inputs.boundaries import dissolve, no_match
+from mobmrp_core.errors import InputError
 from mobmrp_core.inputs.frames import numeric_attributes
 from mobmrp_core.inputs.keys import Keyed, Labels, relabel
-from mobmrp_core.inputs.labels import fold, spell
+from mobmrp_core.inputs.labels import fold, listing, spell
 from mobmrp_core.inputs.places import best_column, folded_columns, names_for, translation
 from mobmrp_core.inputs.tables import Table
 
@@ -75,12 +76,39 @@ def attach(boundaries: GeoDataFrame, cells: Keyed, frame: Keyed, labels: Labels)
                 chosen = {"area": None, "subarea": best}
                 keys = {"area": implied.fillna(""), "subarea": fine[best]}
     if "area" not in keys:
-        raise no_match(boundaries, areas)
+        raise _no_match(boundaries, areas)
 
-    result = Geography({role: dissolve(boundaries, key) for role, key in keys.items()})
+    result = Geography({role: _dissolve(boundaries, key) for role, key in keys.items()})
     for role, key in keys.items():
         if names := names_for(properties, list(columns), chosen[role] or "", key):
             result.names[role] = names
     table = Table(boundaries.attrs["name"], properties)
     result.attributes = numeric_attributes(table, pd.Categorical(keys["area"]), {c for c in chosen.values() if c})
     return result
+
+
+def match_shapes(shapes: GeoDataFrame, keys: Collection[str]) -> tuple[GeoDataFrame, dict[str, str]]:
+    """One shape for each label of the column that matches the most folded keys, and the places' names."""
+    columns = folded_columns(shapes.drop(columns="geometry"))
+    column = best_column(columns, keys)
+    if column is None:
+        raise _no_match(shapes, keys)
+    return _dissolve(shapes, columns[column]), names_for(shapes, columns, column, columns[column])
+
+
+def _no_match(shapes: GeoDataFrame, keys: Collection[str]) -> InputError:
+    first: Mapping[str, object] = shapes.drop(columns="geometry").iloc[0].to_dict()
+    has = listing((f"{column} = {spell(value)}" for column, value in first.items()), 10)
+    return InputError(
+        f"No column of {shapes.attrs.get('name', 'the boundaries')} has the areas {listing(sorted(keys))}. "
+        f"Its first feature has {has or 'no properties'}. Use boundaries that carry the same codes or names."
+    )
+
+
+def _dissolve(shapes: GeoDataFrame, keys: pd.Series) -> GeoDataFrame:
+    """One shape a key, sorted. Pieces are joined; a feature with no key is named by its position."""
+    keys = keys.mask(keys == "", pd.Series([fold(f"feature {i + 1}") for i in range(len(keys))], keys.index))
+    keyed = shapes[["geometry"]].assign(key=keys)
+    joined = keyed.set_index("key").sort_index() if keys.is_unique else keyed.dissolve("key")
+    joined.attrs = {}
+    return joined.rename_axis(None)

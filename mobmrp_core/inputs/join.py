@@ -11,7 +11,8 @@ import pandas as pd
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs.checked import PERIOD_KEYS, PERSON_KEYS
 from mobmrp_core.inputs.geography import Geography
-from mobmrp_core.inputs.keys import Keyed, group_rows, sum_by
+from mobmrp_core.inputs.grouping import people
+from mobmrp_core.inputs.keys import Keyed, sum_by
 from mobmrp_core.inputs.labels import fold, listing, spell
 from mobmrp_core.inputs.roles import find_column
 from mobmrp_core.inputs.tables import Table
@@ -25,31 +26,20 @@ _WITHIN = "within (--within): 'boundaries', 'data' or COLUMN=VALUE"
 def _totals(rows: pd.DataFrame, key: str, values: np.ndarray) -> dict[str, float]:
     column = rows[key].array
     sums = np.bincount(column.codes, values, len(column.categories))
-    return dict(zip(column.categories.tolist(), sums.tolist(), strict=True))
-
-
-def _people_once(cells: Keyed) -> np.ndarray:
-    """Each cell's largest count over the periods, on one of its rows, and 0 on the others."""
-    users = cells.rows["users"].to_numpy()
-    if not set(PERIOD_KEYS) & set(cells.keys):
-        return users
-    cell, member = group_rows(cells.rows, [key for key in cells.keys if key not in PERIOD_KEYS])
-    once = np.zeros(len(users))
-    np.maximum.at(once, member[cell], users)
-    return once
+    return dict(zip(column.categories.tolist(), sums.round(6).tolist(), strict=True))
 
 
 def compare(
     cells: Keyed, frame: Keyed, geography: Geography, labels: Mapping[str, Mapping[str, str]]
 ) -> tuple[pd.DataFrame, list[str]]:
     """The unmatched labels, and notes. Stops when most users are in areas that the frame lacks."""
-    once, population = _people_once(cells), frame.rows["population"].to_numpy()
+    once, population = people(cells.rows), frame.rows["population"].to_numpy()
     unmatched, notes = [], []
     for role in dict.fromkeys([*frame.keys, *cells.keys]):
         users = _totals(cells.rows, role, once) if role in cells.rows and role not in PERIOD_KEYS else {}
-        people = _totals(frame.rows, role, population) if role in frame.rows else {}
+        residents = _totals(frame.rows, role, population) if role in frame.rows else {}
         drawn = set(geography.shapes[role].index) if role in geography.shapes else set()
-        sides = {"data": users.keys(), "frame": people.keys(), "boundaries": drawn}
+        sides = {"data": users.keys(), "frame": residents.keys(), "boundaries": drawn}
         sides = {side: levels for side, levels in sides.items() if levels}
         for side, levels in sides.items():
             # A shape with no people is reported once, as missing from the frame.
@@ -57,22 +47,22 @@ def compare(
             for level in sorted(set().union(*others.values()).difference(levels)):
                 source = next(other for other in ("frame", "data", "boundaries") if level in sides.get(other, ()))
                 label = labels[role].get(level, level)
-                unmatched.append((role, label, source, side, users.get(level, 0.0), people.get(level, 0.0)))
+                unmatched.append((role, label, source, side, users.get(level, 0.0), residents.get(level, 0.0)))
         if role == "area":
-            notes += _coverage(cells, frame, users, people)
-        elif role in PERSON_KEYS and not (users and people):
+            notes += _coverage(cells, frame, users, residents)
+        elif role in PERSON_KEYS and not (users and residents):
             lacks, has = (frame, cells) if users else (cells, frame)
             notes.append(f"{has.name} has {role} but {lacks.name} does not, so it cannot be corrected for.")
     return pd.DataFrame(unmatched, columns=_COLUMNS).astype({"users": float, "people": float}), notes
 
 
-def _coverage(cells: Keyed, frame: Keyed, users: dict[str, float], people: dict[str, float]) -> list[str]:
-    lost = [area for area in users if area not in people]
+def _coverage(cells: Keyed, frame: Keyed, users: dict[str, float], residents: dict[str, float]) -> list[str]:
+    lost = [area for area in users if area not in residents]
     share = sum(users[area] for area in lost) / sum(users.values())
     if share > 0.5:
         raise InputError(
             f"{share:.0%} of the users in {cells.name} are in areas that {frame.name} does not have: "
-            f"{cells.show('area', lost)}, against {frame.show('area', people)}. Check each area column "
+            f"{cells.show('area', lost)}, against {frame.show('area', residents)}. Check each area column "
             "(--column area=NAME), or add boundaries that carry both the codes and the names."
         )
     notes = []
@@ -82,13 +72,13 @@ def _coverage(cells: Keyed, frame: Keyed, users: dict[str, float], people: dict[
             f"{cells.show('area', lost)}. They count in the naive figure and the fit, but stand for no population. "
             "If these are other spellings of the frame's areas, say so with labels (--label)."
         )
-    empty = [area for area in people if area not in users]
+    empty = [area for area in residents if area not in users]
     if not empty:
         return notes
-    count = sum(people[area] for area in empty)
-    share = count / sum(people.values())
+    count = sum(residents[area] for area in empty)
+    share = count / sum(residents.values())
     note = (
-        f"{len(empty):,} of the {len(people):,} areas in {frame.name}, with {count:,.0f} people "
+        f"{len(empty):,} of the {len(residents):,} areas in {frame.name}, with {count:,.0f} people "
         f"({share:.1%} of its population), have no users. Their figures come from the model alone."
     )
     advice = f" If the study is about fewer areas, restrict the frame with {_WITHIN}."

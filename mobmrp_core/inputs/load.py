@@ -24,8 +24,9 @@ from mobmrp_core.inputs.checked import PERIOD_KEYS, PERSON_KEYS, PLACE_KEYS, Inp
 from mobmrp_core.inputs.files import as_upload
 from mobmrp_core.inputs.frames import read_part
 from mobmrp_core.inputs.geography import Geography, attach
+from mobmrp_core.inputs.grouping import Grouping
 from mobmrp_core.inputs.join import Within, compare, filter_tables, restrict
-from mobmrp_core.inputs.keys import Keyed, Labels, group_rows
+from mobmrp_core.inputs.keys import Keyed, Labels
 from mobmrp_core.inputs.labels import words
 from mobmrp_core.inputs.parts import combine_parts
 from mobmrp_core.inputs.roles import (
@@ -74,8 +75,7 @@ def load_inputs(
     """
     columns, labels = columns or {}, labels or {}
     table = read_table(data, options, "the data")
-    inherited = options and replace(options, sheet=None, header_row=None, separator=None)
-    tables = _frame_tables(frame, frame_options or inherited)
+    tables = _frame_tables(frame, frame_options or (options and options.shared))
     check_columns(columns, [(table, DATA_ROLES), *((each, FRAME_ROLES) for each in tables)])
     chosen = applicable(columns, table, DATA_ROLES)
     found = _data_roles(table, chosen)
@@ -228,4 +228,4 @@ def _join(
 def _in_key_order(side: Keyed) -> pd.DataFrame:
     keys = [key for key in _KEYS if key in side.rows] + sorted(set(side.keys) - set(_KEYS))
     rows = side.rows[list(dict.fromkeys([*keys, *side.rows.columns]))]
-    return rows.iloc[group_rows(rows, keys)[1]].reset_index(drop=True)
+    return rows.iloc[Grouping(rows, keys).member].reset_index(drop=True)

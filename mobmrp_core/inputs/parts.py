@@ -11,7 +11,8 @@ from mobmrp_core.errors import InputError
 from mobmrp_core.inputs import limits
 from mobmrp_core.inputs.checked import PLACE_KEYS
 from mobmrp_core.inputs.frames import Part, adds_up_to
-from mobmrp_core.inputs.keys import Keyed, group_rows
+from mobmrp_core.inputs.grouping import Grouping
+from mobmrp_core.inputs.keys import Keyed
 from mobmrp_core.inputs.labels import listing
 
 _ADD_PEOPLE = "Add a population column (--column population=NAME), or a table of population by area."
@@ -69,18 +70,18 @@ def _split(frame: Keyed, mix: Keyed, new: list[str]) -> None:
         known = known.merge(rows[["area", "subarea"]].drop_duplicates(), how="left")
         known["area"] = known["area"].cat.add_categories("").fillna("")
         given = ["area", *given]
-    kind, member = group_rows(known, new)
-    limits.check_limit(frame.name, len(rows) * len(member), limits.ROWS, "frame cells", "Use fewer labels.")
+    kinds = Grouping(known, new)
+    limits.check_limit(frame.name, len(rows) * kinds.size, limits.ROWS, "frame cells", "Use fewer labels.")
     counts = known["population"].to_numpy()
     # One withheld number leaves the whole mix of its place unknown.
-    place, _ = group_rows(known.astype(dict.fromkeys(given, "category")), given)
-    counts = np.where(np.isnan(np.bincount(place, counts))[place], 0, counts)
+    by_place = Grouping(known.astype(dict.fromkeys(given, "category")), given)
+    counts = np.where(np.isnan(by_place.sum(counts))[by_place.index], 0, counts)
 
-    shares = np.zeros((len(rows), len(member)))
+    shares = np.zeros((len(rows), kinds.size))
     todo = np.ones(len(rows), bool)
     steps = {"": given, "their area's": [key for key in given if key != "subarea"], "the overall": []}
     for whose, keys in steps.items():
-        local = _mix_of(rows, known, keys, kind, counts)
+        local = _mix_of(rows, known, keys, kinds, counts)
         fill = todo & (local.sum(axis=1) > 0)
         shares[fill] = local[fill] / local[fill].sum(axis=1, keepdims=True)
         todo &= ~fill
@@ -99,20 +100,20 @@ def _split(frame: Keyed, mix: Keyed, new: list[str]) -> None:
     if len(spare := mix.levels(places[-1]).difference(frame.levels(places[-1]))):
         frame.notes.append(f"{mix.name}: not used, having no count of people: {places[-1]} {listing(spare)}.")
 
-    split = rows.iloc[np.repeat(np.arange(len(rows)), len(member))].reset_index(drop=True)
+    split = rows.iloc[np.repeat(np.arange(len(rows)), kinds.size)].reset_index(drop=True)
     split["population"] *= shares.ravel()
     for key in new:
-        split[key] = known[key].array.take(np.tile(member, len(rows))).remove_unused_categories()
+        split[key] = known[key].array.take(np.tile(kinds.member, len(rows))).remove_unused_categories()
         frame.labels[key] = mix.labels[key]
     frame.rows = split
 
 
 def _mix_of(
-    rows: pd.DataFrame, known: pd.DataFrame, keys: list[str], kind: np.ndarray, counts: np.ndarray
+    rows: pd.DataFrame, known: pd.DataFrame, keys: list[str], kinds: Grouping, counts: np.ndarray
 ) -> np.ndarray:
     """Row x kind: the counts in `known` that agree with each row on `keys`."""
     both = pd.concat([rows[keys], known[keys]], ignore_index=True).astype("category")
-    place, member = group_rows(both, keys)
-    sums = np.zeros((len(member), kind.max() + 1))
-    np.add.at(sums, (place[len(rows) :], kind), counts)
-    return sums[place[: len(rows)]]
+    places = Grouping(both, keys)
+    sums = np.zeros((places.size, kinds.size))
+    np.add.at(sums, (places.index[len(rows) :], kinds.index), counts)
+    return sums[places.index[: len(rows)]]

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from mobmrp_core.errors import InputError
-from mobmrp_core.inputs.keys import Keyed, categorical, group_rows
+from mobmrp_core.inputs.grouping import Grouping
+from mobmrp_core.inputs.keys import Keyed, categorical
 from mobmrp_core.inputs.labels import fold, listing, spell, words
 
 _NAME = re.compile(r"name|nombre|\bnom|namn|naam|label|\bnm\b")
@@ -76,7 +77,7 @@ def subareas_repeat(piece: Keyed) -> bool:
     """Whether a subarea's label is used in more than one area, or already includes its area."""
     if not {"area", "subarea"} <= set(piece.keys):
         return False
-    _, member = group_rows(piece.rows, ["area", "subarea"])
+    member = Grouping(piece.rows, ["area", "subarea"]).member
     subarea = piece.rows["subarea"].array
     return "/" in subarea.categories[0] or np.bincount(subarea.codes[member]).max() > 1
 
@@ -87,8 +88,7 @@ def qualify_subareas(piece: Keyed) -> Keyed:
         return piece
     if "area" not in piece.rows:
         raise InputError(f"{piece.name} has no area, but subarea labels repeat across areas. Add its areas.")
-    group, member = group_rows(piece.rows, ["area", "subarea"])
-    pairs = piece.rows[["area", "subarea"]].iloc[member].to_numpy()
-    shown = {f"{a}/{s}": f"{piece.labels['area'][a]}/{piece.labels['subarea'][s]}" for a, s in pairs}
-    rows = piece.rows.assign(subarea=categorical(group, list(shown)))
+    pairs = Grouping(piece.rows, ["area", "subarea"])
+    shown = {f"{a}/{s}": f"{piece.labels['area'][a]}/{piece.labels['subarea'][s]}" for a, s in pairs.levels}
+    rows = piece.rows.assign(subarea=categorical(pairs.index, list(shown)))
     return replace(piece, rows=rows, labels=piece.labels | {"subarea": shown})

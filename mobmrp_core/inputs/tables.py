@@ -20,8 +20,6 @@ from mobmrp_core.inputs.files import PARQUET, SMALLER, ZIP, Upload, as_upload, r
 from mobmrp_core.inputs.labels import listing, spell
 from mobmrp_core.inputs.layout import HEAD_ROWS, cut_table, distinct_names
 
-__all__ = ["ReadOptions", "Source", "Table", "Upload", "read_table"]
-
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 # Single-byte encodings cannot be told apart in a table of codes, so the others are left to `encoding`.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
@@ -43,6 +41,11 @@ class ReadOptions:
             raise InputError(f"decimal is {self.decimal!r}. It must be '.' or ','.")
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
             raise InputError(f"date_order is {self.date_order!r}. It must be 'dmy', 'mdy' or 'ymd'.")
+
+    @property
+    def shared(self) -> ReadOptions:
+        """The settings that hold for the other files from the same source."""
+        return replace(self, sheet=None, header_row=None, separator=None)
 
 
 AUTOMATIC = ReadOptions()
@@ -82,6 +85,10 @@ class Table:
         with reading(f"{self.name}, column '{column}',", "labels", "Give one plain value in each cell."):
             codes, values = pd.factorize(self.data[column], use_na_sentinel=False)
         return codes, ["" if gap else spell(x) for x, gap in zip(values.tolist(), values.isna(), strict=True)]
+
+    def text(self, column: str) -> pd.api.extensions.ExtensionArray:
+        codes, written = self.distinct(column)
+        return pd.array(written, "str").take(codes)
 
     def numbers(
         self, column: str, *, withheld: bool = False, negative: bool = True, counts: bool = False

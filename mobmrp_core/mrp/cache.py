@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from mobmrp_core.inputs import grouping
 from mobmrp_core.mrp.model import Specification
 from mobmrp_core.mrp.posterior import Fit
 from mobmrp_core.storage import atomic_write, cache_folder
@@ -62,7 +63,8 @@ def fit_key(spec: Specification) -> str:
 
 @cache
 def _code_version() -> str:
-    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    files = [*sorted(Path(__file__).parent.glob("*.py")), Path(grouping.__file__)]
+    source = b"".join(path.read_bytes() for path in files)
     return " ".join([hashlib.sha256(source).hexdigest(), version("jax"), version("numpyro")])
 
 

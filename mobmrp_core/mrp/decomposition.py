@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mobmrp_core.inputs.checked import PERIOD_KEYS, PLACE_KEYS, Inputs
-from mobmrp_core.mrp.cells import Grouping
+from mobmrp_core.inputs.grouping import Grouping
 from mobmrp_core.mrp.domains import naive_means, population_cells
 from mobmrp_core.mrp.periods import Period, select
 from mobmrp_core.mrp.posterior import Fit

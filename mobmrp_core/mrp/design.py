@@ -12,7 +12,7 @@ from scipy.linalg import block_diag, helmert
 
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs.checked import PERIOD_KEYS
-from mobmrp_core.mrp.cells import Grouping, Level, indicators, unit_keys
+from mobmrp_core.inputs.grouping import Grouping, Level, indicators, unit_keys
 from mobmrp_core.mrp.collapsed import Moments, Prior, coefficient_count
 from mobmrp_core.mrp.model import Specification, Term
 
@@ -135,10 +135,8 @@ class Design:
         self._basis[:, placed] = block_diag(
             *(np.eye(len(columns.levels)) if columns.basis is None else columns.basis for columns in self.dense)
         )
-        rows = np.arange(len(self.weights))
         weighted = sparse.diags_array(self.weights) @ self._indicators
-        by_unit = sparse.csr_array((np.ones(len(rows)), (self.units.index, rows)))
-        self._unit_sums = (by_unit @ weighted) @ self._basis
+        self._unit_sums = (self.units.matrix() @ weighted) @ self._basis
 
         periods, stratum = np.unique(self.units.sum(), return_inverse=True)
         self._stratum = stratum + 1
@@ -155,7 +153,7 @@ class Design:
             gram[k, :-1, :-1] = sums.T @ (sums / self.unit_weights[self._stratum == k, None])
         cross[..., :-1] = (self._by_level @ self._unit_sums).reshape(strata, levels, -1)
         count = np.bincount(self._stratum, minlength=strata).astype(float)
-        count[0] = len(rows) - self.units.size
+        count[0] = len(self.weights) - self.units.size
         if count[0]:
             total = self._basis.T @ ((self._indicators.T @ weighted) @ self._basis)
             gram[0, :-1, :-1] = total - gram[1:, :-1, :-1].sum(0)

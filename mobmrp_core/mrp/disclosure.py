@@ -16,7 +16,7 @@ from scipy import sparse
 
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs.checked import PERIOD_KEYS, PERSON_KEYS, PLACE_KEYS, Inputs
-from mobmrp_core.mrp.cells import Grouping, Level, unit_keys
+from mobmrp_core.inputs.grouping import Grouping, Level, unit_keys
 
 CONFIDENTIAL = "confidential"
 IMPRECISE = "imprecise"
@@ -126,7 +126,7 @@ class _Tables:
 
         views, size = list(self.hidden), len(self.cells)
         members = sparse.vstack(
-            [sparse.csr_array((np.ones(size), (self.domains[view].index, np.arange(size)))) for view in views],
+            [self.domains[view].matrix() for view in views],
             "csr",
         )
         people = np.concatenate([self.people[view] for view in views])

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from mobmrp_core.inputs.checked import PLACE_KEYS, Inputs
-from mobmrp_core.mrp.cells import Grouping, Level, people
+from mobmrp_core.inputs.grouping import Grouping, Level, people
 from mobmrp_core.mrp.disclosure import CONFIDENTIAL
 from mobmrp_core.mrp.model import RESPONSES
 from mobmrp_core.mrp.periods import Period, select
 from mobmrp_core.mrp.posterior import Fit
-from mobmrp_core.mrp.poststratify import across_periods, hdi, period_mix, poststratify
+from mobmrp_core.mrp.poststratify import Domains, across_periods, hdi, period_mix, poststratify
 
 if TYPE_CHECKING:
     from mobmrp_core.mrp.result import Result
@@ -54,8 +54,11 @@ def domain_table(result: Result, levels: Levels, where: dict[str, str] | None = 
     """A row for every domain that the frame or the period's data has, among the people that `where` picks."""
     where = where or {}
     inputs = result.inputs
-    frame = population_cells(inputs, result.period, where)
-    corrected = poststratify(result.fit, frame, list(levels.values())) if len(frame) else [None] * len(levels)
+    corrected: Sequence[Domains | None] = [None] * len(levels)
+    if not where:
+        corrected = result.many_domains(list(levels))
+    elif len(frame := population_cells(inputs, result.period, where)):
+        corrected = poststratify(result.fit, frame, list(levels.values()))
     sample = select(inputs.cells, result.period | {key: where[key] for key in where if key in inputs.cells})
     persons = people(sample)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mobmrp_core.inputs.checked import Inputs
-from mobmrp_core.mrp.cells import Level
+from mobmrp_core.inputs.grouping import Level
 from mobmrp_core.mrp.domains import spelling
 from mobmrp_core.mrp.posterior import Fit
 from mobmrp_core.mrp.poststratify import hdi

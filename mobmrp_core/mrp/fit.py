@@ -10,8 +10,8 @@ from scipy.special import expit
 from threadpoolctl import ThreadpoolController
 
 from mobmrp_core.errors import FitError
+from mobmrp_core.inputs.grouping import Grouping
 from mobmrp_core.mrp import collapsed
-from mobmrp_core.mrp.cells import Grouping
 from mobmrp_core.mrp.convergence import array_stats, convergence_table, failures
 from mobmrp_core.mrp.design import Design
 from mobmrp_core.mrp.mode import Mode, find_mode

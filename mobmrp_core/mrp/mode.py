@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from mobmrp_core.errors import FitError, InputError, MobmrpError
+from mobmrp_core.inputs.grouping import Grouping, people
 from mobmrp_core.mrp import collapsed
-from mobmrp_core.mrp.cells import Grouping, people
 from mobmrp_core.mrp.collapsed import Moments, Prior
 from mobmrp_core.mrp.design import Design
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
@@ -11,7 +12,7 @@ import pandas as pd
 
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs.checked import PERIOD_KEYS, PERSON_KEYS, PLACE_KEYS, Inputs
-from mobmrp_core.mrp.cells import cell_keys, pool
+from mobmrp_core.inputs.grouping import cell_keys, pool
 
 MODELS = {"full": "Full MRP", "geography": "Geography-only MRP", "spatial": "Spatial MRP"}
 TARGETS = {"mean": "mean", "geometric": "geometric mean"}
@@ -117,6 +118,13 @@ def usable_models(inputs: Inputs) -> list[str]:
     return [name for name in MODELS if needs[name]]
 
 
+def paper_terms(persons: Sequence[str], periods: Sequence[str] = ()) -> list[Term]:
+    """Eq. 1: the kinds of person and their interaction, the periods, and a pooled effect of area."""
+    crossed = [tuple(persons)] * (len(persons) == 2)
+    fixed = [(), *((key,) for key in persons), *crossed, *((key,) for key in periods)]
+    return [*map(Term, fixed), Term(("area",), "pooled")]
+
+
 def specify(inputs: Inputs, model: Model) -> Specification:
     """Turn a choice of model into terms and the cells to fit them on, or say why these inputs cannot bear it."""
     if "mean" not in inputs.cells:
@@ -131,9 +139,7 @@ def specify(inputs: Inputs, model: Model) -> Specification:
             "neither. Map those columns, or choose the geography-only model (model 'geography')."
         )
     periods = [key for key in PERIOD_KEYS if key in inputs.cells]
-    terms = [Term(()), *(Term((key,)) for key in persons + periods), Term(("area",), "pooled")]
-    if len(persons) == 2:
-        terms.insert(3, Term(tuple(persons)))
+    terms = paper_terms(persons, periods)
     terms += [Term(_factors(inputs, text)) for text in model.fixed]
     terms += [Term(_factors(inputs, text), "pooled") for text in model.pooled]
     # A term given twice keeps its last form, so `pooled=["group"]` pools the group effect.

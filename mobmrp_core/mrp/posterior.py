@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from mobmrp_core.errors import InputError
-from mobmrp_core.mrp.cells import Grouping, Level, indicators
+from mobmrp_core.inputs.grouping import Grouping, Level, indicators
 
 BLOCK_VALUES = 2**19  # values in one block of predictions: it stays in the processor's cache
 

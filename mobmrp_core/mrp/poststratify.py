@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from mobmrp_core.inputs.checked import PERIOD_KEYS
-from mobmrp_core.mrp.cells import Grouping, Level
+from mobmrp_core.inputs.grouping import Grouping, Level
 from mobmrp_core.mrp.posterior import Fit, standard_normal
 
 

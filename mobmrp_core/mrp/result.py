@@ -76,7 +76,9 @@ class Result:
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """The analyst's working table. Rows flagged confidential still hold their observed figures."""
-        return domain_table(self, self.levels)
+        table = domain_table(self, self.levels)
+        self._domains.pop("subarea", None)  # up to 100 MB, which few pages need
+        return table
 
     @cached_property
     def published(self) -> pd.DataFrame:

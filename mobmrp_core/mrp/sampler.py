@@ -33,6 +33,11 @@ WARMUP = 150  # tunes the step size only: the chains start near the mode, in Lap
 COMPILER_OPTIONS: dict[str, str | bool] = (
     {"xla_cpu_use_fusion_emitters": False} if jax.__version__.startswith("0.10.") else {}
 )
+# XLA dispatches a loop's operations one by one unless it counts the loop as small. At this size NUTS's tree becomes
+# one kernel. The setting exists only as an environment variable, read when JAX first runs; the user's own come after.
+_ONE_KERNEL = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000"
+if _ONE_KERNEL not in (_flags := os.environ.get("XLA_FLAGS", "")):
+    os.environ["XLA_FLAGS"] = f"{_ONE_KERNEL} {_flags}".strip()
 JAX = collapsed.Backend(jnp, solve_triangular, jax.ops.segment_sum)
 
 if jax.config.values["jax_compilation_cache_dir"] is None and (_folder := cache_folder("compiled")):
@@ -64,7 +69,7 @@ def _chain(
         return lambda z: collapsed.potential(centre + (whitening * z).sum(1), moments, prior, JAX)
 
     start, advance = hmc(potential_fn_gen=conditional)
-    nuts_key, noise_key, start_key = jax.random.split(jax.random.key(seed), 3)
+    nuts_key, noise_key, start_key = jax.random.split(jax.random.key(seed, impl="philox4x32"), 3)
     z = jax.random.uniform(start_key, centre.shape, minval=-2, maxval=2)
     # Each step works out the energy and its gradient afresh, so there is no need to compile them here too.
     unknown = ParamInfo(z, jnp.zeros(()), jnp.zeros_like(z))

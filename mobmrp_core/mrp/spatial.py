@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components, laplacian
 
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs.checked import Inputs
-from mobmrp_core.mrp.cells import Grouping
+from mobmrp_core.inputs.grouping import Grouping
 from mobmrp_core.mrp.model import Model, Term
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from mobmrp_core.inputs.boundaries import match_shapes
+from mobmrp_core.inputs.geography import match_shapes
 from mobmrp_core.inputs.labels import fold
 from mobmrp_core.inputs.places import best_column, folded_columns
 

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from mobmrp_core.errors import InputError
-from mobmrp_core.inputs.keys import drop_totals, read_keys
+from mobmrp_core.inputs.keys import read_keys
 from mobmrp_core.inputs.labels import BLANK, listing, spell, words
 from mobmrp_core.inputs.limits import check_limit
 from mobmrp_core.inputs.months import AmbiguousDatesError, fold_months
 from mobmrp_core.inputs.roles import Columns, choice_notes, guess_roles, require_role
 from mobmrp_core.inputs.tables import ReadOptions, Source, Table, read_table
+from mobmrp_core.inputs.totals import drop_totals
 from mobmrp_core.trips.roles import ROLES, TIME_NAMES
 from mobmrp_core.trips.uncertainty import standard_errors, uncertainty_role
 

@@ -10,7 +10,7 @@ import streamlit as st
 from mobmrp_core.checks.validation import Validation, quick_checks, validate
 from mobmrp_core.checks.verdict import Verdict
 from mobmrp_core.mrp.result import Result
-from mobmrp_core.ui import session, widgets
+from mobmrp_core.ui import session, waiting
 from mobmrp_core.ui.text import markdown
 
 
@@ -24,8 +24,8 @@ def offer_all_checks(result: Result, look: Literal["primary", "secondary"] = "pr
         return
     hint = "Refits the model about ten times: cross-validation, other terms, other weights and other priors."
     if st.button("Run all checks", type=look, icon=":material/play_arrow:", help=hint):
-        with widgets.progress("Checking…") as report:
-            others, fitter = list(session.study().fits), widgets.fitter("Refitting…")
+        with waiting.progress("Checking…") as report:
+            others, fitter = list(session.study().fits), waiting.fitter("Refitting…")
             session.remembered("validation", result, lambda: validate(result, others, fitter, report))
         st.rerun()
 

@@ -11,13 +11,13 @@ from streamlit.delta_generator import DeltaGenerator
 
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs.checked import Inputs, Metric
+from mobmrp_core.inputs.grouping import people
 from mobmrp_core.inputs.tables import Table
-from mobmrp_core.mrp.cells import people
 from mobmrp_core.mrp.disclosure import Rules, published_join_report
 from mobmrp_core.mrp.model import Model, usable_models
-from mobmrp_core.ui import session, widgets
+from mobmrp_core.ui import session, waiting, widgets
+from mobmrp_core.ui.binding import kept
 from mobmrp_core.ui.text import markdown, message
-from mobmrp_core.ui.uploads import kept
 
 _WITHIN = {"": "Every area in the frame", "boundaries": "Areas in the boundaries", "data": "Areas with users"}
 
@@ -139,7 +139,7 @@ def use_button(inputs: Inputs) -> None:
         st.caption("This replaces the fits and scenarios now in use. To keep them, download the study from Publish.")
     new = study if study.inputs is inputs else study.with_inputs(inputs)
     if fit:
-        widgets.fit_into(new, Model(usable_models(inputs)[0]))
+        waiting.fit_into(new, Model(usable_models(inputs)[0]))
         st.switch_page("pages/overview.py")
     if choose:
         session.set_study(new)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import tempfile
 import zoneinfo
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -14,17 +13,16 @@ import streamlit as st
 from mobmrp_core.demo import events as demo
 from mobmrp_core.events.areas import properties
 from mobmrp_core.events.files import read_parts
-from mobmrp_core.events.roles import ROLES, event_roles
+from mobmrp_core.events.roles import ROLES, guess_event_roles
 from mobmrp_core.events.settings import DAYS, MEANINGS, METRICS
-from mobmrp_core.figures.wording import sentence_case
+from mobmrp_core.formatting import sentence_case
 from mobmrp_core.inputs.boundaries import read_boundaries
 from mobmrp_core.inputs.files import Upload, as_upload
-from mobmrp_core.inputs.roles import guess_roles
 from mobmrp_core.inputs.tables import ReadOptions, Table
 from mobmrp_core.storage import product_file
 from mobmrp_core.ui import session, uploads
+from mobmrp_core.ui.binding import kept
 from mobmrp_core.ui.text import markdown
-from mobmrp_core.ui.uploads import kept
 
 # Kind of table -> its slot in the draft, label and hint.
 BOXES = {
@@ -61,25 +59,10 @@ def _events_head(upload: Upload, options: ReadOptions) -> Table:
         return read_parts(upload, options, Path(folder))[0].head
 
 
-def _options() -> ReadOptions:
-    choices: dict[str, tuple[str, dict[str | None, str]]] = {
-        "date_order": ("Dates", {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}),
-        "separator": ("Separator", {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar"}),
-        "encoding": ("Encoding", {name: name for name in ("utf_8", "utf_16", "cp1252", "cp1250", "cp1251")}),
-    }
-    style = {"width": 165, "index": None, "placeholder": "Automatic"}
-    chosen = {
-        name: kept(st.selectbox, label, f"prepare/{name}", None, list(names), format_func=names.get, **style)
-        for name, (label, names) in choices.items()
-    }
-    row = kept(st.number_input, "Header row", "prepare/header", min_value=1, value=None, width=165)
-    return ReadOptions(header_row=row, **chosen)
-
-
 def reading(files: Files) -> dict[str, Any]:
     """How to read the files, with a box for each role. Returns keywords for `events_to_cells`."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        options = _options()
+        options = uploads.read_options("prepare/", width=165)
         hint = "Needed only if the times are in UTC or carry a zone."
         zones = sorted(zoneinfo.available_timezones())
         style = {"index": None, "placeholder": "Times are local", "help": hint, "width": 220}
@@ -94,25 +77,16 @@ def reading(files: Files) -> dict[str, Any]:
         st.markdown(f"**{markdown(upload.name)}**")
         if kind == "events":
             table = session.remembered("events head", (upload, options), partial(_events_head, upload, options))
-            if "date" in guess_roles(table, roles) and "date" not in event_roles(table, {}):
-                roles = _without_date_guess()
         elif kind == "boundaries":
             table = session.remembered("properties", (upload, crs), partial(_properties, upload, crs))
         else:
             table = keywords[kind] = uploads.table_of(slot, upload)
-        mappings[kind] = uploads.role_pickers(slot, upload, table, roles)
+        mappings[kind] = uploads.role_pickers(slot, upload, table, roles, guess=guess_event_roles)
     return keywords | {"table_columns": mappings}
 
 
 def _properties(upload: Upload, crs: str) -> Table:
     return properties(read_boundaries(upload, crs or None))
-
-
-def _without_date_guess() -> dict[str, Any]:
-    """Roles whose guesses are those of `event_roles`, where a date column is the time or is not needed."""
-    roles = ROLES["events"]
-    time = replace(roles["time"], names=(*roles["time"].names, "date", *roles["date"].names))
-    return roles | {"time": time, "date": replace(roles["date"], unless="time")}
 
 
 def settings(users: Table | None) -> dict[str, Any]:

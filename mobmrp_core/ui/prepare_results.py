@@ -8,23 +8,24 @@ from typing import Any
 import streamlit as st
 
 from mobmrp_core.demo.events import FRAME
+from mobmrp_core.events import findings
 from mobmrp_core.events.cells import EventCells, events_to_cells
 from mobmrp_core.events.funnel import overall
 from mobmrp_core.events.settings import MEANINGS, METRICS
 from mobmrp_core.figures import events as figures
-from mobmrp_core.figures.wording import number
+from mobmrp_core.formatting import number
 from mobmrp_core.inputs.files import Upload, as_upload
 from mobmrp_core.mrp.disclosure import Rules
 from mobmrp_core.publish.tables import csv_bytes
 from mobmrp_core.storage import product_file
-from mobmrp_core.ui import session, uploads, widgets
+from mobmrp_core.ui import session, uploads, waiting, widgets
 from mobmrp_core.ui.prepare_inputs import Files
 from mobmrp_core.ui.text import markdown
 
 
 def compute(files: Files, keywords: dict[str, Any]) -> EventCells:
     def make() -> EventCells:
-        with widgets.progress("Finding each user's home and movements…") as progress:
+        with waiting.progress("Finding each user's home and movements…") as progress:
             return events_to_cells(files["events"], boundaries=files["boundaries"][0], progress=progress, **keywords)
 
     tables = {name: keywords.get(name) for name in ("antennas", "users")}
@@ -72,7 +73,7 @@ def hand_over(result: EventCells, files: Files, simulated: bool, demo: bool) -> 
 
 def funnel(result: EventCells, simulated: bool) -> None:
     note = "The correction restores each group's share of the population. It cannot tell how those left out move."
-    widgets.section(figures.funnel_finding(result.funnel), note)
+    widgets.section(findings.funnel_finding(result.funnel), note)
     if result.funnel["users_removed"].any():
         widgets.plot(figures.funnel_chart(result.funnel))
     with st.expander("Records and users at each step, by group"):
@@ -96,7 +97,7 @@ def homes(result: EventCells, rules: Rules, simulated: bool) -> None:
         st.markdown("**Does it matter how homes go to areas?**")
         st.caption(
             "A user counts either in the place that holds the home point, or in each place that the home's hexagon "
-            f"overlaps. {markdown(figures.agreement_finding(result))}"
+            f"overlaps. {markdown(findings.agreement_finding(result))}"
         )
         widgets.plot(session.remembered("agreement", (result, rules), lambda: figures.agreement_chart(result, rules)))
     with st.expander("Both methods, place by place"):

@@ -10,7 +10,7 @@ from mobmrp_core.checks.audit import composition
 from mobmrp_core.inputs.checked import PERSON_KEYS
 from mobmrp_core.inputs.load import load_frame
 from mobmrp_core.mrp.result import Result
-from mobmrp_core.ui import session, uploads, widgets
+from mobmrp_core.ui import session, uploads, waiting, widgets
 from mobmrp_core.ui.text import markdown
 from mobmrp_core.whatif.operator import MAX_USERS
 from mobmrp_core.whatif.outcome import Outcome, what_if
@@ -20,7 +20,7 @@ from mobmrp_core.whatif.scenario import Operator, Population, Scenario, Selectio
 
 def outcome(result: Result, scenario: Scenario) -> Outcome:
     def run() -> Outcome:
-        with widgets.progress("Simulating operators…") as report:
+        with waiting.progress("Simulating operators…") as report:
             return what_if(result, scenario, report)
 
     return session.remembered("outcome", (result, scenario), run)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import gc
+import itertools
 import os
 import secrets
 import threading
@@ -66,7 +68,10 @@ def _keep_house() -> None:
     opening_study()
     time.sleep(5)  # the first page comes first
     import_module("libpysal.graph")  # over a second, which the Model page would otherwise wait for
-    while True:
-        with contextlib.suppress(OSError):
-            delete_expired()
-        time.sleep(3600)
+    gc.freeze()  # the libraries and the demo last as long as the server, so no collection need scan them
+    for tick in itertools.count():
+        gc.collect()  # in place of Streamlit's own, after every run: see .streamlit/config.toml
+        if tick % 360 == 0:
+            with contextlib.suppress(OSError):
+                delete_expired()
+        time.sleep(10)

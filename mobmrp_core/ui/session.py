@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import streamlit as st
 
@@ -19,6 +20,7 @@ from mobmrp_core.ui.text import markdown
 
 T = TypeVar("T")
 KEPT_VALUES = 24
+_OPEN: WeakValueDictionary[Path, Workspace] = WeakValueDictionary()
 
 
 def store() -> Store | None:
@@ -38,9 +40,12 @@ def store() -> Store | None:
 class Workspace:
     """The visitor's study and draft, and how much of them is on disk."""
 
-    def __init__(self) -> None:
-        self.store, self.problem = store(), ""
-        stored, self.draft = None, Draft()
+    def __init__(self, store: Store | None) -> None:
+        self.store, self._writing = store, threading.Lock()
+        self.load()
+
+    def load(self) -> None:
+        stored, self.draft, self.problem = None, Draft(), ""
         if self.store:
             try:
                 stored = self.store.load_study()
@@ -52,7 +57,7 @@ class Workspace:
                 st.warning(markdown(error))
         with st.spinner("Fitting the demo for the first time…"):
             self.study = stored or opening_study()
-        self._saved, self._writing = self._snapshot(), threading.Lock()
+        self._saved = self._snapshot()
 
     def _snapshot(self) -> tuple[Study, dict[str, Any], dict[str, Any]]:
         return self.study, dict(self.draft.files), dict(self.draft.choices)
@@ -80,8 +85,12 @@ class Workspace:
 
 
 def workspace() -> Workspace:
+    """The tabs of one browser share it, or each would overwrite what the others stored."""
     if "workspace" not in st.session_state:
-        st.session_state.workspace = Workspace()
+        disk = store()
+        st.session_state.workspace = (
+            _OPEN.get(disk.folder) or _OPEN.setdefault(disk.folder, Workspace(disk)) if disk else Workspace(None)
+        )
     return st.session_state.workspace
 
 
@@ -106,6 +115,7 @@ def forget() -> None:
     """Delete everything that is stored for this visitor, and go back to the opening study."""
     if disk := workspace().store:
         disk.delete()
+    workspace().load()
     st.session_state.clear()
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +20,7 @@ from mobmrp_core.trips.shares import TripShares, saved_trip_shares
 from mobmrp_core.trips.table import NUMBERS, Trips, read_trips
 from mobmrp_core.trips.uncertainty import CV_UNITS
 from mobmrp_core.ui import session, uploads, widgets
+from mobmrp_core.ui.binding import bound, kept
 from mobmrp_core.ui.text import markdown
 
 SLOT = "trips"
@@ -29,8 +29,8 @@ OF_THE_TABLE = ("source", "notes", "over_time", "simulated", "respondents")
 
 
 def _store(table: pd.DataFrame | None, **about: Any) -> None:
-    kept = {name: value for name, value in session.study().trip_settings.items() if name not in OF_THE_TABLE}
-    session.update(trips=table, trip_settings=kept | about)
+    others = {name: value for name, value in session.study().trip_settings.items() if name not in OF_THE_TABLE}
+    session.update(trips=table, trip_settings=others | about)
 
 
 def _use(trips: Trips, source: str, **about: Any) -> None:
@@ -71,9 +71,9 @@ def own_table() -> None:
     columns = uploads.role_pickers(SLOT, upload, table, ROLES)
     with st.container(horizontal=True):
         auto: dict[str, Any] = {"width": 165, "placeholder": "Automatic", "index": None}
-        cv_unit = uploads.kept(st.selectbox, "CV given as", name + "cv", None, list(CV_UNITS), **auto)
+        cv_unit = kept(st.selectbox, "CV given as", name + "cv", None, list(CV_UNITS), **auto)
         levels, shown = [0.8, 0.9, 0.94, 0.95, 0.99], "{:.0%}".format
-        level = uploads.kept(st.selectbox, "Interval given at", name + "level", None, levels, format_func=shown, **auto)
+        level = kept(st.selectbox, "Interval given at", name + "level", None, levels, format_func=shown, **auto)
     # Read again only when the file or a choice about it changes, so that later edits are not overwritten.
     reading, choices = repr((table.digest, table.options, columns, cv_unit, level)), session.draft().choices
     if choices.get(name + "in use") != reading:
@@ -114,14 +114,11 @@ def editor(result: TripShares) -> None:
         st.rerun()
 
 
-def _setting(widget: Any, label: str, name: str, now: Any, options: Sequence[Any] | None = None, **style: Any) -> None:
-    key = f"trip setting {name}"
-    st.session_state[key] = now
+def _setting(widget: Any, label: str, name: str, now: Any, **style: Any) -> None:
+    def store(value: Any) -> None:
+        session.update(trip_settings={**session.study().trip_settings, name: value})
 
-    def store() -> None:
-        session.update(trip_settings={**session.study().trip_settings, name: st.session_state[key]})
-
-    widget(label, *([] if options is None else [options]), key=key, on_change=store, **style)
+    bound(widget, label, f"trips {name}", now, store, **style)
 
 
 def settings(result: TripShares) -> None:
@@ -129,23 +126,30 @@ def settings(result: TripShares) -> None:
     with st.popover("Settings", icon=":material/tune:"):
         hint = f"The recommended one is {NAMES[result.recommended]}."
         style: dict[str, Any] = {"index": None, "placeholder": "As recommended", "help": hint}
-        _setting(box, "Shares to publish", "publish", now.publish, COMBINED, format_func=NAMES.get, **style)
+        _setting(box, "Shares to publish", "publish", now.publish, options=COMBINED, format_func=NAMES.get, **style)
         hint = "The survey's size in one period. With it, the gain is also given in people."
         style = {"min_value": 1, "max_value": 10**9, "value": None, "step": 100, "help": hint}
         _setting(st.number_input, "Survey respondents", "respondents", now.respondents, **style)
         levels = sorted({0.8, 0.9, 0.94, 0.95, 0.99, now.interval})
-        _setting(box, "Interval", "interval", now.interval, levels, format_func=lambda level: f"{100 * level:g}%")
+        _setting(
+            box, "Interval", "interval", now.interval, options=levels, format_func=lambda level: f"{100 * level:g}%"
+        )
         names = {"moment": "Moments, as in the paper", "reml": "REML (slower)"}
         hint = "How LP estimates the true scatter of the domains about its line."
-        _setting(box, "Variance method", "method", now.method, METHODS, format_func=names.get, help=hint)
+        _setting(box, "Variance method", "method", now.method, options=METHODS, format_func=names.get, help=hint)
         hint = "The shares that the accuracy simulation takes for the truth."
-        _setting(box, "Assumed truth", "plug_in", now.plug_in, PLUG_INS, format_func=NAMES.get, help=hint)
+        _setting(box, "Assumed truth", "plug_in", now.plug_in, options=PLUG_INS, format_func=NAMES.get, help=hint)
         counts = sorted({1000, 10_000, 100_000, now.replicates})
-        _setting(box, "Simulated surveys", "replicates", now.replicates, counts, format_func="{:,}".format)
+        _setting(box, "Simulated surveys", "replicates", now.replicates, options=counts, format_func="{:,}".format)
         if session.study().trips is not None:
             names_of = {True: "Times, as lines", False: "Areas, as dots"}
             _setting(
-                box, "The domains are", "over_time", result.trips.over_time, [True, False], format_func=names_of.get
+                box,
+                "The domains are",
+                "over_time",
+                result.trips.over_time,
+                options=[True, False],
+                format_func=names_of.get,
             )
 
 

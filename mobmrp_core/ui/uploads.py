@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -12,7 +13,26 @@ from mobmrp_core.inputs.files import Upload
 from mobmrp_core.inputs.roles import Columns, Role, guess_roles
 from mobmrp_core.inputs.tables import ReadOptions, Table, read_table
 from mobmrp_core.ui import session
+from mobmrp_core.ui.binding import kept
 from mobmrp_core.ui.text import markdown
+
+_READING = {
+    "decimal": ("Decimal mark", {".": "Point", ",": "Comma"}),
+    "separator": ("Separator", {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar"}),
+    "date_order": ("Dates", {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}),
+    "encoding": (
+        "Encoding",
+        {
+            "utf_8": "UTF-8",
+            "utf_16": "UTF-16",
+            "cp1252": "Windows, Western",
+            "cp1250": "Windows, Central European",
+            "cp1251": "Windows, Cyrillic",
+            "cp1254": "Windows, Turkish",
+            "mac_roman": "Mac Roman",
+        },
+    ),
+}
 
 
 def uploads(slot: str, label: str, help: str = "", several: bool = False) -> list[Upload]:
@@ -56,65 +76,26 @@ def set_files(slot: str, files: list[Upload]) -> None:
     draft.choices = {name: value for name, value in draft.choices.items() if not name.startswith(gone)}
 
 
-def kept(
-    widget: Any,
-    label: str,
-    name: str,
-    default: Any = None,
-    options: Sequence[Any] | None = None,
-    **style: Any,
-) -> Any:
-    """A Streamlit input whose value outlives page switches and refreshes. `name` is in the draft only once changed."""
-    draft, key = session.draft(), f"choice {name}"
-    value = draft.choices.get(name, default)
-    st.session_state[key] = value if options is None or value in options else default
-
-    def store() -> None:
-        draft.choices[name] = st.session_state[key]
-
-    return widget(label, *([] if options is None else [options]), key=key, on_change=store, **style)
+def read_options(prefix: str, **style: Any) -> ReadOptions:
+    """A box for each setting that a file can leave open. They are kept in the draft under `prefix`."""
+    style["placeholder"] = "Automatic"
+    chosen = {
+        name: kept(st.selectbox, label, prefix + name, None, list(names), format_func=names.get, index=None, **style)
+        for name, (label, names) in _READING.items()
+    }
+    row = kept(st.number_input, "Header row", prefix + "header_row", min_value=1, value=None, **style)
+    return ReadOptions(header_row=row, **chosen)
 
 
 def table_of(slot: str, upload: Upload) -> Table:
     """The table in an upload, with the reading settings folded away beside it."""
     name = f"{slot}/{upload.name}/"
 
-    def automatic(value: object) -> str:
-        return "Automatic" if value is None else {"\t": "Tab"}.get(str(value), str(value))
-
     with st.popover("Reading settings", icon=":material/tune:", type="tertiary", key=f"settings {name}"):
-        settings = {
-            setting: kept(
-                st.selectbox,
-                label,
-                name + setting,
-                None,
-                [None, *options],
-                format_func=automatic,
-                placeholder="Automatic",
-            )
-            for setting, label, options in (
-                ("decimal", "Decimal mark", ".,"),
-                ("separator", "Separator", ",;\t|"),
-                ("date_order", "Date order", ["dmy", "mdy", "ymd"]),
-                (
-                    "encoding",
-                    "Encoding",
-                    ["utf_8", "utf_16", "cp1252", "cp1250", "cp1251", "cp1254", "mac_roman"],
-                ),
-            )
-        }
-        settings["header_row"] = kept(
-            st.number_input,
-            "Header row",
-            name + "header_row",
-            min_value=1,
-            value=None,
-            placeholder="Automatic",
-        )
+        settings = read_options(name)
 
     def read(sheet: str | None) -> Table:
-        options = ReadOptions(sheet=sheet, **settings)
+        options = replace(settings, sheet=sheet)
         return session.remembered("table", (upload, options), lambda: read_table(upload, options))
 
     table = read(session.draft().choices.get(name + "sheet"))
@@ -124,7 +105,12 @@ def table_of(slot: str, upload: Upload) -> Table:
 
 
 def role_pickers(
-    slot: str, upload: Upload, table: Table, roles: Mapping[str, Role], others: Sequence[Columns] = ()
+    slot: str,
+    upload: Upload,
+    table: Table,
+    roles: Mapping[str, Role],
+    others: Sequence[Columns] = (),
+    guess: Callable[[Table, Mapping[str, Role], Columns], dict[str, str]] = guess_roles,
 ) -> dict[str, str | None]:
     """A box for each role, showing the guess. Returns what the user changed, as `columns` takes it.
 
@@ -133,7 +119,7 @@ def role_pickers(
     name, columns = f"{slot}/{upload.name}/role/", list(table.data.columns)
     choices = session.draft().choices
     changed = {role: choices[name + role] for role in roles if choices.get(name + role, 0) in [None, *columns]}
-    guessed = guess_roles(table, roles, changed)
+    guessed = guess(table, roles, changed)
     with st.container(horizontal=True):
         for role, spec in roles.items():
             label = column_title(role)

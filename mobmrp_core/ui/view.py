@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
-
 import streamlit as st
 
 from mobmrp_core.figures.wording import level_name
@@ -12,15 +9,9 @@ from mobmrp_core.inputs.checked import PERIOD_KEYS
 from mobmrp_core.mrp.model import TARGETS
 from mobmrp_core.mrp.periods import ALL, period_labels, select
 from mobmrp_core.ui import session
+from mobmrp_core.ui.binding import bound
 
 INTERVALS = (0.5, 0.8, 0.9, 0.94, 0.95, 0.99)
-
-
-def bound(label: str, options: Sequence[Any], value: Any, store: Callable[[Any], None], **style: Any) -> None:
-    """A box that shows a field of the study, wherever else that is changed."""
-    key = f"bound {label}"
-    st.session_state[key] = value
-    st.selectbox(label, options, key=key, on_change=lambda: store(st.session_state[key]), **style)
 
 
 def view_controls() -> None:
@@ -31,17 +22,25 @@ def view_controls() -> None:
     with corner.popover("Model and period", icon=":material/tune:"):
         models = {f"{model.label} ({TARGETS[model.target]})": model for model in study.fits}
         shown = next(name for name, model in models.items() if model == study.model)
-        bound("Model on show", list(models), shown, lambda name: session.update(model=models[name]))
+        bound(
+            st.selectbox,
+            "Model on show",
+            "model",
+            shown,
+            lambda name: session.update(model=models[name]),
+            options=list(models),
+        )
         for key in PERIOD_KEYS:
             if key in study.inputs.cells:
                 _period(key)
         widths = sorted({*INTERVALS, study.interval})
+        style = {
+            "options": widths,
+            "format_func": "{:.0%}".format,
+            "help": "How sure you are that the true figure is inside the range shown.",
+        }
         bound(
-            "Interval",
-            widths,
-            study.interval,
-            lambda width: session.update(interval=width),
-            format_func="{:.0%}".format,
+            st.selectbox, "Interval", "interval", study.interval, lambda width: session.update(interval=width), **style
         )
 
 
@@ -54,10 +53,5 @@ def _period(key: str) -> None:
         session.update(period=others if label == ALL else others | {key: label})
 
     names[ALL] = "All"
-    bound(
-        level_name(key.replace("_", " ")),
-        list(names),
-        study.period.get(key, ALL),
-        store,
-        format_func=names.get,
-    )
+    label, now = level_name(key.replace("_", " ")), study.period.get(key, ALL)
+    bound(st.selectbox, label, key, now, store, options=list(names), format_func=names.get)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, wait
+from importlib import import_module
 
 from loky import ProcessPoolExecutor
 from loky.process_executor import ShutdownExecutorError
@@ -27,6 +28,20 @@ def _fit(spec: Specification) -> Fit:
     from mobmrp_core.mrp.fit import fit_model
 
     return fit_model(spec)
+
+
+def _load() -> None:
+    import_module("mobmrp_core.mrp.sampler")
+    import_module("mobmrp_core.mrp.fit").array_stats()
+
+
+def warm_up() -> None:
+    """Start the worker and load its libraries, which takes seconds, while the visitor is still choosing."""
+    global _pool
+    with _state:
+        if _pool is None:
+            _pool = ProcessPoolExecutor(1)
+            _pool.submit(_load)
 
 
 def fit(spec: Specification, owner: object = None, tick: Callable[[], object] = lambda: None) -> Fit:

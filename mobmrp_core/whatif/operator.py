@@ -11,10 +11,10 @@ import pandas as pd
 from mobmrp_core.checks.predictive import add_noise
 from mobmrp_core.errors import FitError, InputError
 from mobmrp_core.inputs.checked import PERSON_KEYS
-from mobmrp_core.mrp.cells import Grouping, pool
+from mobmrp_core.inputs.grouping import Grouping, pool
 from mobmrp_core.mrp.domains import domain_labels, naive_means, population_cells
 from mobmrp_core.mrp.fit import approximate_fit
-from mobmrp_core.mrp.model import MODELS, RESPONSES, Model, Specification, Term
+from mobmrp_core.mrp.model import MODELS, RESPONSES, Model, Specification, paper_terms
 from mobmrp_core.mrp.poststratify import cell_means
 from mobmrp_core.mrp.result import Result
 from mobmrp_core.whatif.population import by_label
@@ -91,11 +91,11 @@ def simulate_operators(result: Result, scenario: Operator, progress: Progress = 
 
 def _predict(sample: pd.DataFrame, persons: list[str], target: str) -> np.ndarray:
     """For every cell; NaN where the sample cannot bear the model."""
-    terms = [Term(()), *(Term((key,)) for key in persons), Term(("area",), "pooled")]
-    terms += [Term(tuple(persons))] * (len(persons) > 1)
     cells = pool(sample[sample["users"] > 0], ["area", *persons])
     try:
-        return cell_means(approximate_fit(Specification(Model(target=target), cells, tuple(terms)), 64), sample)
+        return cell_means(
+            approximate_fit(Specification(Model(target=target), cells, tuple(paper_terms(persons))), 64), sample
+        )
     except (FitError, InputError):
         return np.full(len(sample), np.nan)
 

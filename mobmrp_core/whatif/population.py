@@ -10,9 +10,9 @@ import pandas as pd
 
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs.checked import PLACE_KEYS, Inputs
+from mobmrp_core.inputs.grouping import Grouping
 from mobmrp_core.inputs.labels import fold, listing
 from mobmrp_core.inputs.load import load_frame
-from mobmrp_core.mrp.cells import Grouping
 from mobmrp_core.mrp.periods import period_labels
 from mobmrp_core.whatif.scenario import Population
 

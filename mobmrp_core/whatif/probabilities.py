@@ -30,7 +30,9 @@ def exceedance(result: Result, level: str, than: float | str) -> pd.DataFrame:
 
 def ranks(result: Result, level: str) -> pd.DataFrame:
     """Highest first, as rank 1: the median `rank`, its interval, and the probability of being `highest`."""
-    places = (-result.domains(level).draws[:, result.fit.thinned(2000)]).argsort(0).argsort(0) + 1
+    order = np.negative(result.domains(level).draws[:, result.fit.thinned(2000)].T, order="C").argsort()
+    places = np.empty(order.shape[::-1], np.int32)
+    np.put_along_axis(places.T, order, np.arange(1, len(places) + 1), axis=1)
     lower, upper = hdi(places, result.interval)
     figures = {"rank": np.median(places, axis=1).round(), "rank_lower": lower, "rank_upper": upper}
     table = _labelled(result, level).assign(

@@ -60,9 +60,10 @@ def test_maps_filter_and_a_click_opens_the_place(visitor):
     poorest = pd.read_csv(io.BytesIO(visitor.select("Group", "E").download("Download CSV")))
     assert (poorest["estimate"] < everyone["estimate"]).all() and (poorest["flag"] == "confidential").any()
     assert "339 subareas" in visitor.click("Subarea").text and visitor.painted(1) > 0.3
-    visitor.maps.nth(1).hover()
+    inside = {"x": 30, "y": 200}  # a large place, so not on a border
+    visitor.maps.nth(1).hover(position=inside)
     visitor.page.locator(".deck-tooltip").filter(has_text="Corrected").wait_for()
-    visitor.maps.nth(1).click()
+    visitor.maps.nth(1).click(position=inside)
     assert "Corrected:" in visitor.settle().page.get_by_role("dialog").inner_text()
 
 

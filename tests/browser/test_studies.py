@@ -1,3 +1,4 @@
+import copy
 import io
 import os
 import signal
@@ -98,3 +99,16 @@ def test_a_home_that_cannot_be_written_leaves_the_app_working(new_visitor, tmp_p
     with Server(env=os.environ | {"MOBMRP_HOME": str(tmp_path / "file" / "home")}) as server:
         visitor = new_visitor(server).open().go("Maps")
         assert "cannot be stored" in visitor.page.get_by_test_id("stSidebar").inner_text() and visitor.painted() > 0.3
+
+
+def test_a_second_tab_does_not_undo_the_work_of_the_first(new_visitor):
+    with Server() as server:
+        first = new_visitor(server).open("what_if")
+        second = copy.copy(first)
+        second.page = first.page.context.new_page()
+        second.open("publish").click("Title, disclosure control and precision flags")
+        first.fill("Name", "From the first tab").click("Run the scenario")
+        second.fill("Title of the report", "From the second tab").click("Apply")
+    with server:
+        assert "From the first tab" in first.open("what_if").text
+        assert "From the second tab" in first.go("Data").text

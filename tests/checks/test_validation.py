@@ -63,7 +63,7 @@ def test_loo_is_what_refitting_without_each_unit_gives(target):
             densities.append(multivariate_normal(eta, covariance).logpdf(held.values))
         exact.append(logsumexp(densities) - np.log(len(densities)))
     ours = pointwise_loo(spec, result.fit)
-    good = ours["pareto_k"] < 0.7
+    good = ~(ours["pareto_k"] > 0.7)
     assert good.mean() > 0.7
     # A refit also moves the point where the log link is linearised, which shows with only three units an area.
     np.testing.assert_allclose(ours["elpd"][good], np.array(exact)[good], atol=0.4 if target == "mean" else 0.2)

@@ -9,7 +9,8 @@ import shapely
 
 from mobmrp_core.errors import InputError
 from mobmrp_core.inputs import limits
-from mobmrp_core.inputs.boundaries import for_drawing, match_shapes, read_boundaries
+from mobmrp_core.inputs.boundaries import read_boundaries
+from mobmrp_core.inputs.geography import match_shapes
 from mobmrp_core.inputs.load import load_inputs
 from mobmrp_core.inputs.tables import Upload
 
@@ -96,16 +97,6 @@ def test_vertex_limit(monkeypatch, squares):
     monkeypatch.setattr(limits, "VERTICES", 10)
     with pytest.raises(InputError, match="10 vertices"):
         read_boundaries(squares)
-
-
-def test_drawing_keeps_to_the_budget_without_gaps():
-    y = np.linspace(0, 1, 5000)
-    border = list(zip(1 + 0.05 * np.sin(40 * y) + 0.001 * np.sin(3000 * y), y, strict=True))
-    sides = [shapely.Polygon([(x, 0), *border, (x, 1)]) for x in (0, 2)]
-    drawn = for_drawing(geopandas.GeoDataFrame(geometry=sides, crs=4326), 200).geometry.to_numpy()
-    assert 30 < shapely.get_num_coordinates(drawn).sum() <= 200
-    assert shapely.union_all(drawn).area == pytest.approx(2)
-    assert shapely.area(drawn).sum() == pytest.approx(2)
 
 
 def test_a_published_shapefile(shared):

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 import mobmrp_core as mm
 from mobmrp_core.checks.validation import quick_checks
+from mobmrp_core.figures.drawing import deck
 from mobmrp_core.figures.maps import estimate_maps
+from mobmrp_core.inputs.grouping import Grouping
 from mobmrp_core.inputs.load import load_inputs
-from mobmrp_core.mrp.cells import Grouping
 from mobmrp_core.mrp.disclosure import Protection
 from mobmrp_core.publish.contents import Contents
 from mobmrp_core.publish.folder import write_results
@@ -126,7 +127,7 @@ def test_no_export_has_a_withheld_figure(tmp_path, seed):
     report = (folder / "report.html").read_text().split("</head>")[1]
     tips = re.findall(r"<title>(.*?)</title>", report, re.S)
     for choropleth in estimate_maps(result, "area").values():
-        tips += [place["tip"][1:] for place in json.loads(choropleth.deck().to_json())["layers"][0]["data"]]
+        tips += [place["tip"][1:] for place in json.loads(deck(choropleth, 400, 400).to_json())["layers"][0]["data"]]
     for name, flag in level(result, "area")["flag"].items():
         assert {"Naive" in tip for tip in tips if tip.startswith(f"{name}\nCorrected")} == {
             flag not in ("confidential", "model-only")

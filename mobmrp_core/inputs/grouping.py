@@ -21,11 +21,17 @@ class Grouping:
 
     def __init__(self, table: pd.DataFrame, keys: Sequence[str]) -> None:
         self._columns = {key: table[key].array for key in keys}
-        code = np.zeros(len(table), dtype=np.int64)
+        code, size = np.zeros(len(table), dtype=np.int64), 1
         for column in self._columns.values():
+            if size > 2**40:  # renumber before the codes overflow
+                code, size = pd.factorize(code, sort=True)[0], len(table)
             code = code * len(column.categories) + column.codes
-        self.index, distinct = pd.factorize(code, sort=True)
-        self.size = len(distinct)
+            size *= len(column.categories)
+        if size <= 4 * len(table):  # counting beats hashing when most combinations occur
+            self.index = (np.cumsum(np.bincount(code) > 0) - 1)[code]
+        else:
+            self.index = pd.factorize(code, sort=True)[0]
+        self.size = int(self.index.max(initial=-1)) + 1
         self.member = np.empty(self.size, dtype=np.intp)  # one row of each combination
         self.member[self.index] = np.arange(len(table))
 
@@ -37,6 +43,15 @@ class Grouping:
         """Weighted means; NaN where the weights sum to zero."""
         with np.errstate(invalid="ignore"):
             return self.sum(np.asarray(values) * np.asarray(weights)) / self.sum(weights)
+
+    def constant(self, values: np.ndarray) -> bool:
+        """Whether `values` are the same throughout each combination."""
+        return bool((values == values[self.member][self.index]).all())
+
+    def matrix(self, weights: np.ndarray | None = None) -> sparse.csr_array:
+        """(combinations, rows): `sum` as a matrix, for many columns of values at once."""
+        rows = np.arange(len(self.index))
+        return sparse.csr_array((np.ones(len(rows)) if weights is None else weights, (self.index, rows)))
 
     def table(self, **columns: ArrayLike) -> pd.DataFrame:
         """One row a combination: its keys, then `columns`."""
