@@ -21,7 +21,7 @@ for name in sorted(set(usable_models(result.inputs)) - fitted - {"spatial"}):
     except MobmrpError as error:
         st.caption(f"{MODELS[name]} is left out. {message(error)}")
 study = session.study()
-results = study.comparable
+results, unit = study.comparable, result.inputs.metric.unit
 
 left, right = st.columns(2, gap="large")
 with left:
@@ -47,7 +47,7 @@ table = side_by_side([result, *(other for other in results if other is not resul
 )
 if len(table) > len(order):
     st.caption("The chart has the 60 most populous. The table has all.")
-widgets.table(table, f"comparison_by_{level}", hide=["level", "key"])
+widgets.table(table, f"comparison_by_{level}", hide=["level", "key"], unit=unit)
 
 if periods := [key for key in PERIOD_KEYS if key in result.inputs.cells and result.inputs.cells[key].nunique() > 1]:
     widgets.section(
@@ -60,5 +60,9 @@ if periods := [key for key in PERIOD_KEYS if key in result.inputs.cells and resu
         widgets.plot(whatif.over_periods(result, changes[changes["key"].isin(order.nlargest(7, "population")["key"])]))
     with right:
         widgets.table(
-            changes, f"changes_by_{level}", hide=["level", "key", "baseline"], titles={"difference": "Change"}
+            changes,
+            f"changes_by_{level}",
+            hide=["level", "key", "baseline"],
+            titles={"difference": "Change"},
+            unit=unit,
         )

@@ -1,10 +1,13 @@
 """Upload the operator's data, the census frame and the boundaries, and see how they join."""
 
+from functools import partial
+
 import streamlit as st
 
 from mobmrp_core.inputs.load import load_inputs
 from mobmrp_core.inputs.roles import DATA_ROLES, FRAME_ROLES
 from mobmrp_core.inputs.templates import templates
+from mobmrp_core.study.study import SIMULATED_PREFIX
 from mobmrp_core.ui import joining, session, uploads, widgets, worker
 from mobmrp_core.ui.text import markdown
 
@@ -54,8 +57,6 @@ if not (data and frames):
     joining.join_report(study.inputs, study.rules)
     st.stop()
 
-with head:
-    widgets.lead("Data", "Check how your files were read, then fit a model.", "The notes and columns are below.", False)
 outcome = st.container()
 tables = []
 mappings: list[dict[str, str | None]] = []
@@ -68,25 +69,20 @@ for slot, upload, roles in files:
             tables.append(uploads.table_of(slot, upload))
             mappings.append(uploads.role_pickers(slot, upload, tables[-1], roles, mappings[:1]))
             uploads.preview(tables[-1])
-if len(tables) < len(files):
-    st.stop()
+inputs = None
+if len(tables) == len(files):
+    settings = joining.settings(tables[1:]) | {"columns": mappings[0], "frame_columns": mappings[1:]}
+    with joining.errors_in(outcome):
+        load = partial(load_inputs, tables[0], tables[1:], *boundaries, **settings)
+        inputs = session.remembered("inputs", (*tables, *boundaries, repr(settings)), load)
 
-settings = joining.settings(tables[1:])
-key = (*tables, *boundaries, repr((mappings, settings)))
+with head:
+    if inputs is None:
+        widgets.lead("Data", "These files need a correction or a setting.", simulated=False)
+        st.stop()
+    note = "Check the notes and columns below, then fit a model."
+    widgets.lead("Data", joining.finding(inputs), note, data[0].name.startswith(SIMULATED_PREFIX))
 with outcome:
-    with joining.errors_in(outcome, stop=True):
-        inputs = session.remembered(
-            "inputs",
-            key,
-            lambda: load_inputs(
-                tables[0],
-                tables[1:],
-                *boundaries,
-                columns=mappings[0],
-                frame_columns=mappings[1:],
-                **settings,
-            ),
-        )
     joining.summary(inputs)
     joining.label_matcher(inputs)
     joining.use_button(inputs)

@@ -50,7 +50,7 @@ if inputs.shapes:
     panels = maps.estimate_maps(result, level, table)
     for side, column in enumerate(st.columns(2, gap="medium")):
         with column:
-            widgets.show_map(panels[PAIRS[pair][side]], f"map {side}", whole=whole, on_click=open_detail)
+            widgets.show_map(panels[PAIRS[pair][side]], f"map {side}", height=400, whole=whole, on_click=open_detail)
     undrawn = places["name"][~places.index.isin(inputs.shapes[level].index)]
     st.caption(
         "Both maps have the same colour scale. " * ("naive" in PAIRS[pair])
@@ -66,4 +66,4 @@ else:
 flags = table["flag"][table["flag"] != ""].value_counts()
 counts = "".join(f", {count:,} {flag}" for flag, count in flags.items())
 widgets.section(f"{len(table):,} {level}s{counts}", f"{wording.axis_title(result)}.")
-widgets.table(table, f"{level}_estimates", hide=["level"], percents=["cv"])
+widgets.table(table, f"{level}_estimates", hide=["level"], percents=["cv"], unit=inputs.metric.unit)

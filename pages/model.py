@@ -18,7 +18,7 @@ TARGET_NOTES = {
     "mean": ("The average", "The total over the number of people. Zeros are ordinary values."),
     "geometric": (
         "The geometric mean",
-        "A typical person's value, lower than the average. The paper's choice.",
+        "A typical person's value, lower than the average. It cannot take zeros.",
     ),
 }
 

@@ -7,9 +7,17 @@ from mobmrp_core.figures import comparison, maps, wording
 from mobmrp_core.ui import session, widgets
 from mobmrp_core.ui.text import markdown
 
+TOUR = {
+    "audit": "Who does the operator miss?",
+    "maps": "Where does that matter?",
+    "what_if": "What if the city changes?",
+    "publish": "Get the report",
+    "data": "Use your own data",
+}
+
 result, study = widgets.require_result(), session.study()
 table = result.published
-widgets.lead("Overview", wording.finding(result), wording.context(result))
+widgets.lead("Overview", wording.finding(result), f"{wording.definition(result)} {wording.context(result)}".strip())
 
 for column, (label, value, note) in zip(st.columns(4), wording.headline_figures(result), strict=True):
     column.metric(label, markdown(value), delta_description=markdown(note), border=True)
@@ -17,7 +25,7 @@ for column, (label, value, note) in zip(st.columns(4), wording.headline_figures(
 left, right = st.columns([3, 2], gap="large")
 with left:
     if "area" in result.inputs.shapes:
-        widgets.show_map(maps.estimate_maps(result, "area")["corrected"], "overview map", 620, 440)
+        widgets.show_map(maps.estimate_maps(result, "area")["corrected"], "overview map", 620, 400)
     else:
         st.markdown("**The most populous areas**")
         widgets.plot(comparison.estimators([result], [table.query("level == 'area'").nlargest(15, "population")]))
@@ -46,4 +54,7 @@ st.caption(
 )
 if study.truth is not None:
     st.caption(f"The people, districts and operator are simulated. {CREDIT}")
-    st.page_link("pages/data.py", label="Use your own data", icon=":material/upload_file:")
+    widgets.section("A five-minute tour")
+    with st.container(horizontal=True):
+        for page, label in TOUR.items():
+            st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:")

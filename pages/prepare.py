@@ -23,12 +23,13 @@ if not (files["events"] and files["boundaries"]):
             "Prepare",
             "Add boundaries, to put the homes in areas." if files["events"] else "Turn raw call records into cells.",
             "This page finds where each user lives and how far they move, then averages them by place, group and "
-            "gender. If the operator already gave you such averages, go straight to Data.",
+            "gender. Those averages are the cells.",
             False,
         )
     if not any(files.values()):
         label = "Try simulated records for the demo city"
         st.button(label, type="primary", icon=":material/science:", on_click=choices.update, args=[{SIMULATED: True}])
+    st.page_link("pages/data.py", label="I already have cells", icon=":material/arrow_forward:")
     st.caption("For files too large to upload, or to run on Spark, use the command `mobmrp metrics`.")
     st.stop()
 

@@ -11,7 +11,8 @@ if study.model is None:
 else:
     withheld, total = (study.result.published["flag"] == "confidential").sum(), len(study.result.published)
     finding = (
-        f"Ready to hand over. Observed figures are withheld in {withheld:,} of {total:,} rows, to protect few people."
+        f"Ready to hand over. Observed figures are withheld in {withheld:,} of {total:,} rows, so that none describes "
+        f"fewer than {study.rules.min_people} people."
     )
     widgets.lead(
         "Publish",

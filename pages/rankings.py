@@ -5,6 +5,7 @@ import streamlit as st
 from mobmrp_core.figures import maps, whatif, wording
 from mobmrp_core.formatting import chance, number
 from mobmrp_core.ui import session, widgets
+from mobmrp_core.ui.text import markdown
 from mobmrp_core.whatif.probabilities import exceedance, ranks
 
 SHOWN = 25
@@ -25,14 +26,20 @@ with left:
     widgets.section(
         "Ranks", "Where the bars overlap, the order is not settled." + f" The top {SHOWN}." * (len(ranked) > SHOWN)
     )
-    widgets.plot(whatif.rank_intervals(ranked.head(SHOWN)))
+    widgets.plot(whatif.rank_intervals(result, ranked.head(SHOWN)))
 with right:
     widgets.section("The chance of being higher")
     names = dict(zip(ranked["key"], ranked["name"], strict=True))
     with st.container(horizontal=True):
         rival = st.selectbox("Than", names, None, names.__getitem__, placeholder="A fixed value", width=230)
         start = float(f"{result.published['estimate'].iloc[0]:.3g}")
-        value = st.number_input("Value", value=start, format="%g", disabled=rival is not None, width=150)
+        value = st.number_input(
+            "Value" + markdown(f" ({unit})") * bool(unit),
+            value=start,
+            format="%g",
+            disabled=rival is not None,
+            width=150,
+        )
     chances = exceedance(result, level, value if rival is None else rival)
     title = f"Chance of exceeding {number(value, unit) if rival is None else names[rival]}"
     if level in maps.mapped_levels(result.inputs):
@@ -43,4 +50,4 @@ with right:
 
 table = ranked.merge(chances[["key", "probability"]], "left")
 titles = {"highest": "Chance of being highest", "probability": title}
-widgets.table(table, f"ranks_by_{level}", hide=["level", "key"], titles=titles, percents=list(titles))
+widgets.table(table, f"ranks_by_{level}", hide=["level", "key"], titles=titles, percents=list(titles), unit=unit)

@@ -8,8 +8,7 @@ from mobmrp_core.ui.text import message
 
 head, controls = st.container(), st.container(horizontal=True, vertical_alignment="bottom", gap="medium")
 try:
-    with st.expander("Use your own table", icon=":material/upload_file:", key="own trips"):
-        trips_input.own_table()
+    trips_input.own_table()
 except InputError as error:
     with head:
         widgets.lead("Trip shares", "This table cannot be used yet.", simulated=False)

@@ -9,6 +9,7 @@ from mobmrp_core.figures import whatif, wording
 from mobmrp_core.ui import scenarios, session, waiting, widgets
 from mobmrp_core.ui.text import markdown
 from mobmrp_core.whatif.operator import accuracy_by_size
+from mobmrp_core.whatif.outcome import selection_finding
 from mobmrp_core.whatif.scenario import Operator
 
 NEW = "New scenario…"
@@ -21,11 +22,8 @@ if added := st.session_state.pop("new scenario", None):
 name = widgets.choice("Scenario", [*named, NEW], "scenario", str)
 if name not in named:
     with head:
-        widgets.lead(
-            "What if",
-            "Try another population, another operator, or a bias that the census cannot see.",
-            wording.context(result),
-        )
+        finding = session.remembered("selection finding", result, lambda: selection_finding(result))
+        widgets.lead("What if", finding, f"Try that or another change below. {wording.context(result)}")
     scenarios.new_scenario(result)
     st.stop()
 
@@ -66,6 +64,10 @@ if isinstance(scenario, Operator) and outcome.accuracy is not None:
                 whatif.error_by_size(sizes, widgets.choice("For", list(sizes["level"].unique()), "size level"))
             )
 else:
-    widgets.section("Every domain", "Differences come from paired draws, so they are surer than either figure.")
-    widgets.table(outcome.table, "scenario", hide=["key"], titles={"estimate": "Scenario"})
+    widgets.section(
+        "Every group and area", "A difference is surer than either figure, since their errors largely cancel."
+    )
+    widgets.table(
+        outcome.table, "scenario", hide=["key"], titles={"estimate": "Scenario"}, unit=result.inputs.metric.unit
+    )
 st.button("Delete this scenario", icon=":material/delete:", on_click=scenarios.remove, args=[name])

@@ -164,7 +164,7 @@ def _representation(table: pd.DataFrame) -> Verdict:
                 False,
                 f"The operator sees too little of {kind}{low['name']}: {percent(low.sample_share)} of its users "
                 f"against {percent(low.census_share)} of the population. "
-                f"It reaches {kind}{high['name']} {ratio:.1f} times as well.",
+                f"Its reach for {kind}{high['name']} is {ratio:.1f} times as high.",
             )
     return Verdict(title, False, "There are too few users to compare their mix with the census.")
 

@@ -18,6 +18,8 @@ REPLICATES = 200
 MOST_CELLS = 25_000  # enough to know a coverage to a few tenths of a point
 # How far under its nominal rate an interval may fall and still pass, as 88% does for 94%.
 COVERAGE_SLACK = 0.06
+# The share of cells that would have to move for the observed histogram to be the simulated one, before it matters.
+MISPLACED = 0.1
 
 
 def replicates(spec: Specification, fit: Fit, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -101,6 +103,8 @@ def predictive_check(result: Result) -> PredictiveCheck:
         counts += [np.histogram(column, edges)[0] / len(column) for column in block.T]
     lower, middle, upper = np.quantile(counts, [(1 - interval) / 2, 0.5, (1 + interval) / 2], axis=0)
     observed = np.histogram(spec.values, edges)[0] / len(persons)
+    chance = np.abs(counts - middle).sum(1).max() / 2
+    alike = np.abs(observed - middle).sum() / 2 <= max(MISPLACED, chance)
     observed[result.rules.too_few(np.histogram(spec.values, edges, weights=persons)[0])] = np.nan
     columns = {"from": edges[:-1], "to": edges[1:], "observed": observed, "simulated": middle}
     histogram = pd.DataFrame(columns | {"lower": lower, "upper": upper})
@@ -108,10 +112,17 @@ def predictive_check(result: Result) -> PredictiveCheck:
     covered = ranks.covered(interval)
     sizes = pd.cut(spec.cells["users"], [0, 2, 9, 49, np.inf], labels=["1 to 2", "3 to 9", "10 to 49", "50 or more"])
     by_size = pd.Series(covered).groupby(sizes.array).agg(cells="size", coverage="mean").rename_axis("users a cell")
-    passed = covered.mean() >= interval - COVERAGE_SLACK
+    wide_enough = covered.mean() >= interval - COVERAGE_SLACK
     tested = "the cells" if spec is result.specification else f"{len(spec.cells):,} cells picked at random"
-    text = (
-        f"{'Yes' if passed else 'Not well'}: {covered.mean():.0%} of {tested} fall inside the {interval:.0%} range of "
-        f"cells simulated from the model.{'' if passed else ' Intervals may be too narrow; try adding terms.'}"
-    )
-    return PredictiveCheck(histogram, by_size.reset_index(), Verdict("Does it reproduce the data?", passed, text))
+    inside = f"{covered.mean():.0%} of {tested} fall inside the {interval:.0%} range of cells simulated from the model"
+    if not wide_enough:
+        text = f"Not well: {inside}. Intervals may be too narrow; try adding terms."
+    elif not alike:
+        text = (
+            f"Only roughly: {inside}, but their distributions differ. A few extreme values can do that, and widen the "
+            "intervals; check that they are real."
+        )
+    else:
+        text = f"Yes: {inside}."
+    verdict = Verdict("Does it reproduce the data?", bool(wide_enough and alike), text)
+    return PredictiveCheck(histogram, by_size.reset_index(), verdict)

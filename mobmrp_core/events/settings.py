@@ -19,9 +19,9 @@ METRICS = {
     "locations": Metric("number of places visited", ""),
 }
 MEANINGS = {
-    "rog_km": "The radius of gyration is how far a person's records typically lie from their centre.",
+    "rog_km": "The radius of gyration is how far a person typically is from the centre of the places they visit.",
     "entropy_bits": "Entropy is how evenly a person's records are spread over places.",
-    "locations": "Antennas on one mast are one place.",
+    "locations": "Places are the distinct positions at which a person is seen.",
 }
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 

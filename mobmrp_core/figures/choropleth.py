@@ -89,7 +89,8 @@ class Choropleth:
         )
         swatches += f"<span>All others: {MARKERS[unmarked][0].lower()}</span>" if unmarked else ""
         return (
-            f'{self.scale.legend()}<div style="font-size:.8rem;display:flex;flex-wrap:wrap;gap:0 1rem">{swatches}</div>'
+            f'<div style="font-size:.8rem;line-height:1.35;display:flex;gap:.4rem">{self.scale.legend()}'
+            f'<div style="display:flex;flex-wrap:wrap;gap:0 .7rem;margin-left:.7rem">{swatches}</div></div>'
         )
 
 

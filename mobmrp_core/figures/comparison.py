@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from mobmrp_core.figures.style import CATEGORIES, ESTIMATORS, GREY, chart, labels, plain, rule, whiskers
+from mobmrp_core.figures.style import ESTIMATORS, GREY, chart, labels, plain, rule, whiskers
 from mobmrp_core.figures.wording import axis_title, level_name
 from mobmrp_core.formatting import decimals, number
 from mobmrp_core.mrp.result import Result
@@ -18,7 +18,7 @@ ROW_PIXELS = 22
 
 def model_colour(result: Result) -> str:
     """A model with added terms is not the named estimator, so it does not take that one's colour."""
-    return CATEGORIES[3] if result.model.customised else ESTIMATORS[result.model.name]
+    return ESTIMATORS["custom" if result.model.customised else result.model.name]
 
 
 def dot_plot(tables: Sequence[tuple[str, str, pd.DataFrame]], title: str, line: float | None = None) -> go.Figure:
@@ -51,7 +51,7 @@ def dot_plot(tables: Sequence[tuple[str, str, pd.DataFrame]], title: str, line: 
         title,
         height=height,
         yaxis=rows | {"showgrid": not spread},
-        xaxis_showgrid=True,
+        xaxis={"showgrid": True, "side": "top" if height > 600 and len(keyed) == 1 else "bottom"},
         shapes=shapes,
     )
 

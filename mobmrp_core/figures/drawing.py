@@ -12,7 +12,7 @@ from pydeck.bindings.json_tools import serialize
 
 from mobmrp_core.figures.choropleth import INK, Choropleth, css
 
-BACKDROP = [138, 148, 163, 45]
+BACKDROP = [138, 148, 163, 22]
 
 
 class _Deck(pdk.Deck):
@@ -31,10 +31,11 @@ def deck(choropleth: Choropleth, width: int, height: int, whole: bool = False, l
         for row, rings in outlines.tiles(whole)
     ]
     names = [{"text": f" {name} ", "at": at} for name, at in choropleth.names(width, height, whole)]
-    dots = [{"at": at, "fill": fill, "size": round(2.5 * size)} for at, fill, size in choropleth.markers()]
+    dots = [{"text": "●", "at": at, "fill": fill, "size": round(2.5 * size)} for at, fill, size in choropleth.markers()]
     # Each kind of layer compiles a shader for each map, so the dots are letters too.
     solid: dict[str, Any] = {"get_polygon": "shape", "position_format": "'XY'", "get_fill_color": "fill"}
     text: dict[str, Any] = {
+        "get_text": "text",
         "get_position": "at",
         "character_set": "'auto'",
         "font_family": "'sans-serif'",
@@ -42,15 +43,13 @@ def deck(choropleth: Choropleth, width: int, height: int, whole: bool = False, l
         "font_settings": {"sdf": True, "fontSize": 32, "radius": 12, "buffer": 8},
     }
     hover = {"pickable": True, "auto_highlight": True, "highlight_color": [255, 255, 255, 80]}
-    dot = {"get_text": "'●'", "get_size": "size", "get_color": "fill", "outline_width": 6, "outline_color": INK}
+    dot = {"get_size": "size", "get_color": "fill", "outline_width": 6, "outline_color": INK}
     name = {"get_size": 12, "get_color": INK, "outline_width": 6, "outline_color": [255, 255, 255, 230]}
     layers = [
         pdk.Layer("SolidPolygonLayer", backdrop, id="backdrop", **solid),
         pdk.Layer("SolidPolygonLayer", places, id=layer, **solid, **hover),
-        pdk.Layer(
-            "TextLayer", [each | {"text": "●"} for each in dots], id="markers", **text, **dot | {"get_text": "text"}
-        ),
-        pdk.Layer("TextLayer", names, id="names", get_text="text", get_pixel_offset=[0, -12], **text, **name),
+        pdk.Layer("TextLayer", dots, id="markers", **text, **dot),
+        pdk.Layer("TextLayer", names, id="names", get_pixel_offset=[0, -12], **text, **name),
     ]
     centre, pixels = outlines.view(width, height, whole)
     zoom, widest = np.log2([pixels, outlines.view(width, height, True)[1]]).tolist()

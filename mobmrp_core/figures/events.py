@@ -72,7 +72,7 @@ def hexagon_map(result: EventCells, rules: Rules) -> Choropleth:
     ]
     shapes = geopandas.GeoDataFrame(geometry=hexagon_shapes(rows.index), index=rows.index, crs=4326)
     # Hexagons do not fill the city, so the boundaries are drawn under them. Withheld counts must not steer the view.
-    outlines = Outlines.from_shapes(shapes, rows["users"].fillna(1).to_dict(), np.asarray(result.borders))
+    outlines = Outlines.from_shapes(shapes, rows["users"].fillna(1).to_dict(), result.borders, outlying=0.1)
     places = pd.DataFrame({"name": "", "value": rows["mean"], "tip": tips})
     title = f"{sentence_case(metric.name)}: the mean of the users who live in each hexagon"
     return Choropleth(title, outlines, places, scales.sequential(rows["mean"], metric.unit))

@@ -35,14 +35,18 @@ class Outlines:
 
     @classmethod
     def from_shapes(
-        cls, shapes: GeoDataFrame, population: Mapping[str, float], backdrop: np.ndarray | None = None
+        cls,
+        shapes: GeoDataFrame,
+        population: Mapping[str, float],
+        backdrop: np.ndarray | None = None,
+        outlying: float = 0.02,
     ) -> Outlines:
-        """`population` may be any weight by key. Shapes are in degrees."""
+        """`population` may be any weight by key. The view may leave out the `outlying` share on each side."""
         import shapely
 
         geometry = shapely.transform(simplified(shapes.geometry.to_numpy()), _mercator)
         weights = np.array([population.get(key, 0.0) for key in shapes.index])
-        populated = _populated(geometry, weights)
+        populated = _populated(geometry, weights, outlying)
         centre, scale = populated.mean(0), UNITS / np.ptp(populated, axis=0).max()
 
         def place(points: np.ndarray) -> np.ndarray:
@@ -103,7 +107,7 @@ def _mercator(points: np.ndarray) -> np.ndarray:
     return np.column_stack([longitude, -np.arcsinh(np.tan(latitude.clip(-1.48, 1.48)))])
 
 
-def _populated(geometry: np.ndarray, weights: np.ndarray) -> Bounds:
+def _populated(geometry: np.ndarray, weights: np.ndarray, outlying: float) -> Bounds:
     import shapely
 
     whole = shapely.total_bounds(geometry).reshape(2, 2)
@@ -113,7 +117,7 @@ def _populated(geometry: np.ndarray, weights: np.ndarray) -> Bounds:
         return whole
     # Outlying towns are dense too, so the view is framed on the bulk of the dense places.
     points = shapely.get_coordinates(shapely.point_on_surface(geometry[core]))
-    low, high = np.quantile(points, [0.02, 0.98], axis=0, weights=weights[core], method="inverted_cdf")
+    low, high = np.quantile(points, [outlying, 1 - outlying], axis=0, weights=weights[core], method="inverted_cdf")
     margin = 0.22 * (high - low).max()
     return np.clip([low - margin, high + margin], *whole) if margin else whole
 

@@ -36,17 +36,20 @@ class Scale:
         return np.column_stack([np.interp(values, stops, channel) for channel in self.ramp.T]).round().astype(int)
 
     def legend(self) -> str:
-        """HTML."""
+        """HTML for a flex row: the bar, then the unit."""
         gradient = ",".join("rgb({:.0f},{:.0f},{:.0f})".format(*colour) for colour in self.ramp)
         signed = "+" * bool(self.ticks[0] < 0)
         ticks = [f"{tick:{signed},.10g}".replace("-", "−") if tick else "0" for tick in self.ticks]
         ticks[0] = "≤" * self.clipped[0] + ticks[0]
-        ticks[-1] = f"{'≥' * self.clipped[1]}{ticks[-1]} {html.escape(self.unit)}"
+        ticks[-1] = "≥" * self.clipped[1] + ticks[-1]
+        marks = "".join(
+            f'<span style="position:absolute;left:{at:.0f}%;translate:-{shift}%">{tick}</span>'
+            for tick, at, shift in zip(ticks, np.linspace(0, 100, len(ticks)), [0, *[50] * len(ticks)], strict=False)
+        )
+        bar = f"height:10px;margin-top:4px;border-radius:5px;background:linear-gradient(90deg,{gradient})"
         return (
-            '<div class="legend" style="font-size:.8rem;max-width:26rem">'
-            f'<div style="height:10px;border-radius:5px;background:linear-gradient(90deg,{gradient})"></div>'
-            '<div style="display:flex;justify-content:space-between">'
-            f"{''.join(f'<span>{tick}</span>' for tick in ticks)}</div></div>"
+            f'<div style="flex:0 0 13rem;height:2.8em;position:relative"><div style="{bar}"></div>{marks}</div>'
+            f"<span>{html.escape(self.unit)}</span>"
         )
 
 

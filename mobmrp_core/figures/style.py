@@ -12,7 +12,17 @@ import plotly.graph_objects as go
 BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00"
 GREY = "#8A94A3"
 CATEGORIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION)
-ESTIMATORS = {"naive": GREY, "geography": ORANGE, "full": BLUE, "spatial": GREEN, "truth": VERMILION}
+ESTIMATORS = {
+    "naive": GREY,
+    "geography": ORANGE,
+    "full": BLUE,
+    "spatial": GREEN,
+    "custom": PURPLE,
+    "scenario": SKY,
+    "truth": VERMILION,
+}
+# The operator's own figure is grey here too. The rest share no colour with an MRP model, and differ in symbol as well.
+ESTIMATORS |= {"operator": GREY, "survey": "#A6761D", "lp": "#E7298A", "tl": "#17A2B8", "mx": "#7566D4"}
 
 
 def chart(traces: Iterable[Any], x: str = "", y: str = "", height: int = 360, **layout: Any) -> go.Figure:

@@ -11,12 +11,11 @@ import plotly.graph_objects as go
 from mobmrp_core.figures import scales
 from mobmrp_core.figures.choropleth import Choropleth
 from mobmrp_core.figures.outlines import Outlines
-from mobmrp_core.figures.style import BLUE, GREEN, GREY, ORANGE, PURPLE, chart, labels, rule, whiskers
+from mobmrp_core.figures.style import ESTIMATORS, chart, labels, rule, whiskers
 from mobmrp_core.formatting import decimals, number, percent
 from mobmrp_core.trips.estimators import COMBINED, NAMES
 from mobmrp_core.trips.shares import TripShares
 
-COLOURS = {"survey": GREY, "operator": ORANGE, "lp": PURPLE, "tl": GREEN, "mx": BLUE}
 SYMBOLS = {"survey": "circle-open", "operator": "diamond", "lp": "square", "tl": "circle", "mx": "circle"}
 MOST_ROWS, ROW_PIXELS = 60, 20
 SHARE = "Share of trips (%)"
@@ -34,7 +33,7 @@ def _series(result: TripShares, name: str) -> dict[str, Any]:
     return {
         "name": title.get(name, NAMES[name]),
         "legendgroup": name,
-        "marker": {"color": COLOURS[name], "symbol": SYMBOLS[name], "size": 8 if name == result.published else 7},
+        "marker": {"color": ESTIMATORS[name], "symbol": SYMBOLS[name], "size": 8 if name == result.published else 7},
         "visible": "legendonly" if name in COMBINED and name != result.published else True,
     }
 
@@ -55,7 +54,7 @@ def _lines(result: TripShares, rows: pd.DataFrame) -> go.Figure:
         x=[*at, *at[::-1]],
         y=[*rows["upper"], *rows["lower"][::-1]],
         fill="toself",
-        fillcolor=COLOURS[result.published],
+        fillcolor=ESTIMATORS[result.published],
         opacity=0.16,
         mode="none",
         hoverinfo="skip",
@@ -135,7 +134,7 @@ def line_chart(result: TripShares, period: object = None) -> go.Figure:
             x=ends,
             y=line["intercept"] + line["slope"] * ends,
             mode="lines",
-            line={"color": COLOURS["lp"]},
+            line={"color": ESTIMATORS["lp"]},
             name="LP's line",
         ),
         go.Scatter(
@@ -143,8 +142,8 @@ def line_chart(result: TripShares, period: object = None) -> go.Figure:
             y=rows["survey_total"],
             mode="markers+text",
             name="Survey ± one standard error",
-            marker={"color": COLOURS["survey"], "size": np.where(marked, 11, 7)},
-            error_y={"array": rows["survey_se"], "width": 0, "thickness": 1, "color": COLOURS["survey"]},
+            marker={"color": ESTIMATORS["survey"], "size": np.where(marked, 11, 7)},
+            error_y={"array": rows["survey_se"], "width": 0, "thickness": 1, "color": ESTIMATORS["survey"]},
             text=labels(rows["name"].where(marked, "")),
             textposition="bottom center",
             cliponaxis=False,
@@ -163,7 +162,7 @@ def survey_size_chart(errors: pd.DataFrame, size: float) -> go.Figure:
             y=100 * rows["arrmse"],
             name=NAMES[name],
             mode="lines+markers",
-            line={"color": COLOURS[name]},
+            line={"color": ESTIMATORS[name]},
             hovertemplate="%{y:.1f}%",
         )
         for name, rows in errors.groupby("estimator", sort=False)

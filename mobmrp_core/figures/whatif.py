@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from mobmrp_core.figures.choropleth import Choropleth
 from mobmrp_core.figures.comparison import dot_plot, model_colour
 from mobmrp_core.figures.maps import value_map
-from mobmrp_core.figures.style import CATEGORIES, ESTIMATORS, PURPLE, SKY, chart, labels, plain, whiskers
+from mobmrp_core.figures.style import CATEGORIES, ESTIMATORS, chart, labels, plain, whiskers
 from mobmrp_core.figures.wording import axis_title
 from mobmrp_core.formatting import number
 from mobmrp_core.mrp.result import Result
@@ -50,7 +50,7 @@ def beside_baseline(result: Result, outcome: Outcome) -> go.Figure:
         return dot_plot(series, "Error against the simulated truth (%)", line=0)
     series = [
         ("Baseline", model_colour(result), result.published.query(_HEADLINE)),
-        (outcome.scenario.name, PURPLE, rows),
+        (outcome.scenario.name, ESTIMATORS["scenario"], rows),
     ]
     return dot_plot(series, axis_title(result))
 
@@ -98,6 +98,6 @@ def over_periods(result: Result, changes: pd.DataFrame) -> go.Figure:
     return chart(lines, y=axis_title(result), xaxis_type="category")
 
 
-def rank_intervals(ranks: pd.DataFrame) -> go.Figure:
+def rank_intervals(result: Result, ranks: pd.DataFrame) -> go.Figure:
     rows = ranks.assign(estimate=ranks["rank"], lower=ranks["rank_lower"], upper=ranks["rank_upper"])
-    return dot_plot([("", SKY, rows)], "Rank (1 is the highest)")
+    return dot_plot([("", model_colour(result), rows)], "Rank (1 is the highest)")

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from mobmrp_core.events.settings import MEANINGS, METRICS
 from mobmrp_core.formatting import decimals, number, percent, sentence_case
 from mobmrp_core.inputs.checked import PERSON_KEYS
 from mobmrp_core.inputs.labels import listing
@@ -16,7 +17,7 @@ from mobmrp_core.whatif.scenario import Operator, Scenario, Selection
 
 FLAGS = {
     "model-only": "No users here: the figure comes from the model alone",
-    "confidential": "Observed figures withheld to protect few people",
+    "confidential": "Observed figures withheld, so that small groups stay private",
     "imprecise": "Imprecise",
     "very-imprecise": "Very imprecise",
     "no-population": "Not in the census frame: no corrected figure",
@@ -24,6 +25,7 @@ FLAGS = {
 }
 _ACRONYMS = {word: word.upper() for word in ("cv", "se", "sd", "id", "rmse", "elpd")}
 TITLES = {
+    "key": "Code",
     "estimate": "Corrected",
     "t": "t",
     "p": "p",
@@ -37,6 +39,22 @@ TITLES = {
     "sample_share": "Of users",
     "census_share": "Of people",
 }
+_IN_UNIT = ("naive", "estimate", "lower", "upper", "shift", "baseline", "difference")
+COLUMN_NOTES = {
+    "naive": "The plain average of the operator's users.",
+    "estimate": "The figure for the whole population.",
+    "lower": "The true figure is likely to be above this.",
+    "upper": "The true figure is likely to be below this.",
+    "shift": "Corrected minus naive.",
+    "cv": "Coefficient of variation: the uncertainty as a share of the figure.",
+    "flag": " ".join(f"{flag}: {FLAGS[flag].lower()}." for flag in ("model-only", "confidential")),
+    "precision": "Whether the coefficient of variation is high.",
+    "penetration": "Users as a share of residents.",
+    "rmse": "The typical error (root mean square).",
+    "coverage": "The share of true values that fell inside their intervals.",
+    "r_hat": "Whether the chains agree. It should be under 1.01.",
+    "ess_bulk": "How many independent draws these are worth. It should be over 400.",
+}
 LEVEL_NAMES = {
     "overall": "Overall",
     "group": "Group",
@@ -49,6 +67,11 @@ LEVEL_NAMES = {
 
 def column_title(column: str) -> str:
     return TITLES.get(column) or sentence_case(" ".join(_ACRONYMS.get(word, word) for word in column.split("_")))
+
+
+def column_unit(column: str, unit: str) -> str:
+    """What follows a column's title, in a table of estimates."""
+    return f" ({unit})" * bool(unit and column in _IN_UNIT)
 
 
 def column_decimals(table: pd.DataFrame, column: str) -> int:
@@ -82,6 +105,11 @@ def context(result: Result) -> str:
         f"{100 * result.interval:g}% intervals",
     ]
     return " · ".join(part for part in parts if part)
+
+
+def definition(result: Result) -> str:
+    """What the metric means, where that is known."""
+    return next((MEANINGS[key] for key, metric in METRICS.items() if metric.name == result.inputs.metric.name), "")
 
 
 def finding(result: Result) -> str:
@@ -122,7 +150,7 @@ def area_finding(result: Result) -> str:
     if len(ranked) < 2:
         return f"There is one area, at {number(ranked['estimate'].iloc[0], unit)}."
     low, high = ranked.iloc[0], ranked.iloc[-1]
-    among = " among the areas with no flag" if 1 < len(firm) < len(areas) else ""
+    among = " among the well-measured areas" if 1 < len(firm) < len(areas) else ""
     return (
         f"The {result.quantity} runs from {number(low.estimate, unit)} in {low['name']} to "
         f"{number(high.estimate, unit)} in {high['name']}{among}."
@@ -150,12 +178,20 @@ def effects_finding(result: Result) -> str:
         return f"Areas typically differ by {percent(spread)} in {result.inputs.metric.name}."
     row = effects.loc[effects["mean"].abs().idxmax()]
     size, direction = percent(abs(math.expm1(row["mean"]))), "higher" if row["mean"] > 0 else "lower"
-    kind = f"{row.term} " * (row.term != "gender")
-    metric = result.inputs.metric.name
+    among = ""
     # With an interaction, each effect is the one at the other factor's first label.
     crossed = result.effects.query("term == 'group:gender'")["reference"].str.split(" × ", regex=False)
-    among = f", among {crossed.iloc[0][row.term == 'group']}" if len(crossed) and row.term in PERSON_KEYS else ""
-    return f"Within an area{among}, {metric} is {size} {direction} for {kind}{row.label} than for {row.reference}."
+    if len(crossed) and row.term in PERSON_KEYS:
+        other = row.term == "group"
+        among = f", among {_kind(PERSON_KEYS[other], crossed.iloc[0][other])}"
+    return (
+        f"Within an area{among}, {result.inputs.metric.name} is {size} {direction} for {_kind(row.term, row.label)} "
+        f"than for {_kind(row.term, row.reference)}."
+    )
+
+
+def _kind(key: str, name: str) -> str:
+    return name.lower() if key == "gender" and name in ("Women", "Men") else f"{key} {name}"
 
 
 def describe_scenario(scenario: Scenario) -> str:

@@ -20,7 +20,6 @@ from mobmrp_core.inputs.tables import Table
 Within: TypeAlias = str | Mapping[str, Any] | None
 
 _COLUMNS = ["role", "label", "found_in", "missing_from", "users", "people"]
-_WITHIN = "within (--within): 'boundaries', 'data' or COLUMN=VALUE"
 
 
 def _totals(rows: pd.DataFrame, key: str, values: np.ndarray) -> dict[str, float]:
@@ -70,7 +69,7 @@ def _coverage(cells: Keyed, frame: Keyed, users: dict[str, float], residents: di
         notes.append(
             f"Some users in {cells.name} are in areas that {frame.name} does not have: "
             f"{cells.show('area', lost)}. They count in the naive figure and the fit, but stand for no population. "
-            "If these are other spellings of the frame's areas, say so with labels (--label)."
+            "If these are other spellings of the frame's areas, say which each means (labels, --label)."
         )
     empty = [area for area in residents if area not in users]
     if not empty:
@@ -81,7 +80,10 @@ def _coverage(cells: Keyed, frame: Keyed, users: dict[str, float], residents: di
         f"{len(empty):,} of the {len(residents):,} areas in {frame.name}, with {count:,.0f} people "
         f"({share:.1%} of its population), have no users. Their figures come from the model alone."
     )
-    advice = f" If the study is about fewer areas, restrict the frame with {_WITHIN}."
+    advice = (
+        " If the study is about fewer areas, keep the frame within the boundaries, the areas with users, or the rows "
+        "with one value (within, --within)."
+    )
     return [*notes, note + advice * (share > 0.1)]
 
 
@@ -113,9 +115,9 @@ def filter_tables(tables: list[Table], within: Mapping[str, Any]) -> tuple[list[
 def restrict(frame: Keyed, cells: Keyed, geography: Geography, within: str) -> None:
     """Keep only the frame's areas that are in the data, or in the boundaries."""
     if within not in ("data", "boundaries"):
-        raise InputError(f"'{within}' is not a choice for {_WITHIN}.")
+        raise InputError(f"'{within}' is not a choice for within. Give 'boundaries', 'data' or COLUMN=VALUE.")
     if within == "boundaries" and not geography.shapes:
-        raise InputError("within is 'boundaries', but there are none. Add boundaries, or use 'data'.")
+        raise InputError("The frame is to be kept within the boundaries, but there are none. Add them.")
     areas = cells.levels("area") if within == "data" else geography.shapes["area"].index
     keep = frame.rows["area"].isin(areas).to_numpy()
     population = frame.rows["population"].to_numpy()

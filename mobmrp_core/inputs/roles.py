@@ -176,7 +176,8 @@ def require_role(table: Table, found: Mapping[str, str], roles: Mapping[str, Rol
         raise InputError(
             f"{table.name} has no column for {' or '.join(any_of)}. {roles[role].description}: say which of "
             f"{listing(table.data.columns, 30)} it is (--column {role}=NAME), or add it. "
-            f"If those are not the column names, set header_row or separator.{others}"
+            f"If those are not the column names, set the separator or header row (header_row, --header-row)."
+            f"{others}"
         )
 
 

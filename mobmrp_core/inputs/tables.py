@@ -165,7 +165,7 @@ def read_table(source: Source, options: ReadOptions | None = None, name: str = "
     if table.data.empty:
         raise InputError(
             f"{table.name} has no rows of data. It needs a row of column names, then the data. "
-            "If it has them, set separator or header_row."
+            "If it has them, set the separator or header row (header_row, --header-row)."
         )
     return table
 
@@ -222,7 +222,7 @@ def _read_workbook(content: bytes, name: str, options: ReadOptions) -> Table:
     if len(wanted) > 1:
         notes.append(
             f"{name} has the sheets {listing(sheets, 20)}. The largest, {sheet.name}, was read; "
-            "choose another with sheet (--sheet)."
+            "you can choose another (sheet, --sheet)."
         )
     data = data.mask(data == "").infer_objects()
     return Table(title, data, tuple(notes), sheets, replace(options, sheet=sheet.name))
@@ -243,7 +243,7 @@ def _read_text(content: bytes, name: str, options: ReadOptions) -> Table:
         row = str(match).count("\n", 0, nul) + 1
         raise InputError(f"{name}, row {row}, has a NUL byte, so it is not plain text. Save it again as CSV.")
     text = io.StringIO(str(match), newline=None)
-    with reading(name, "a table", "Check that row's quotes and separators, or set separator."):
+    with reading(name, "a table", "Check that row's quotes and separators, or set the separator."):
         head = list(islice(text, HEAD_ROWS))
         dialect = clevercsv.Detector().detect("".join(head)[:20_000], delimiters=list(",;\t|"))
         separator = options.separator or (dialect and dialect.delimiter) or ","
@@ -261,7 +261,7 @@ def _read_text(content: bytes, name: str, options: ReadOptions) -> Table:
         )
     data, notes = cut_table(grid, name, options.header_row)
     if match.encoding == "cp1252" and not options.encoding:
-        notes.append(f"{name} was read as Windows-1252. If names look wrong, set encoding (--encoding).")
+        notes.append(f"{name} was read as Windows-1252. If names look wrong, set the encoding (encoding, --encoding).")
     table = Table(name, data, tuple(notes), options=replace(options, separator=separator))
     # An unquoted separator, as in 2,5, pushes a row's last number past the header.
     for column in takewhile(lambda column: column.startswith("column "), reversed(data.columns)):

@@ -136,7 +136,7 @@ def specify(inputs: Inputs, model: Model) -> Specification:
     if model.name == "full" and not persons and not model.fixed + model.pooled:
         raise InputError(
             "The full model needs a group or gender column in both the data and the frame, and they share "
-            "neither. Map those columns, or choose the geography-only model (model 'geography')."
+            "neither. Map those columns, or choose the geography-only model (model, --model geography)."
         )
     periods = [key for key in PERIOD_KEYS if key in inputs.cells]
     terms = paper_terms(persons, periods)

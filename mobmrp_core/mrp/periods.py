@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import calendar
+
 import pandas as pd
 
 from mobmrp_core.errors import InputError
@@ -45,13 +47,17 @@ def select(table: pd.DataFrame, where: dict[str, str]) -> pd.DataFrame:
     return table if keep is None else table[keep]
 
 
+def period_name(inputs: Inputs, key: str, label: str) -> str:
+    """For the screen: "May 2023" or "weekdays", or else as the user spelt it."""
+    if key == "month":
+        return f"{calendar.month_name[int(label[-2:])]} {label[:-3]}".strip()
+    return f"{label}s" if label in ("weekday", "weekend") else inputs.labels[key][label]
+
+
 def describe_period(inputs: Inputs, period: Period) -> str:
-    """For a caption, such as "month 5, weekday". Empty when the data has no periods."""
-    parts = []
-    for key, prefix, everything in (("month", "month ", "all months"), ("day_type", "", "all days")):
-        if key in period:
-            shown = inputs.labels[key][period[key]]
-            parts.append(prefix * shown.isdigit() + shown)
-        elif key in inputs.cells:
-            parts.append(everything)
-    return ", ".join(parts)
+    """For a caption, such as "May, weekdays". Empty when the data has no periods."""
+    return ", ".join(
+        period_name(inputs, key, period[key]) if key in period else everything
+        for key, everything in zip(PERIOD_KEYS, ("all months", "all days"), strict=True)
+        if key in inputs.cells
+    )

@@ -54,7 +54,10 @@ def standard_errors(
     level = confidence if confidence is not None else int(named[0]) / 100 if named else 0.95
     if not 0.5 <= level < 1:
         raise InputError(f"confidence is {level:g}. Give the level of the survey's intervals as a fraction, like 0.95.")
-    note = f"{table.name}: the survey's intervals are read as {100 * level:g}%. If not, set confidence (--confidence)."
+    note = (
+        f"{table.name}: the survey's intervals are read as {100 * level:g}%. "
+        "If not, give their level (confidence, --confidence)."
+    )
     return values / normal_quantile(level), [] if confidence else [note]
 
 

@@ -10,6 +10,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from mobmrp_core.errors import InputError
+from mobmrp_core.formatting import percent
 from mobmrp_core.inputs.checked import Inputs, Metric
 from mobmrp_core.inputs.grouping import people
 from mobmrp_core.inputs.tables import Table
@@ -23,14 +24,12 @@ _WITHIN = {"": "Every area in the frame", "boundaries": "Areas in the boundaries
 
 
 @contextlib.contextmanager
-def errors_in(place: DeltaGenerator, stop: bool = False) -> Iterator[None]:
+def errors_in(place: DeltaGenerator) -> Iterator[None]:
     """Show bad input at the top of the page, and keep the widgets that can put it right."""
     try:
         yield
     except InputError as error:
         place.error(message(error), icon=":material/error:")
-        if stop:
-            st.stop()
 
 
 def settings(frames: list[Table]) -> dict[str, Any]:
@@ -80,11 +79,20 @@ def _undo_labels() -> None:
     draft.choices = {name: value for name, value in draft.choices.items() if not name.startswith(_label_prefix())}
 
 
+def finding(inputs: Inputs) -> str:
+    population = inputs.frame["population"]
+    covered = population[inputs.frame["area"].isin(inputs.cells["area"].unique())].sum() / population.sum()
+    return f"The files join: {percent(covered)} of the population lives in an area with users."
+
+
 def summary(inputs: Inputs) -> None:
     cells, frame = inputs.cells, inputs.frame
     areas, persons, records = frame["area"].unique(), people(cells).sum(), cells["users"].sum()
     figures = {
-        "Users": (f"{persons:,.0f}", f"{records:,.0f} user-periods" if records > persons + 0.5 else "in one period"),
+        "Users": (
+            f"{persons:,.0f}",
+            f"at least; {records:,.0f} over all periods" if records > persons + 0.5 else "in one period",
+        ),
         "Cells": (f"{len(cells):,}", f"of {inputs.metric.name}"),
         "Population": (f"{frame['population'].sum():,.0f}", "by " + ", ".join(frame.columns[:-1])),
         "Areas with users": (
@@ -98,7 +106,7 @@ def summary(inputs: Inputs) -> None:
 
 def join_report(inputs: Inputs, rules: Rules) -> None:
     if inputs.report.notes:
-        st.info("\n".join(f"- {message(note)}" for note in inputs.report.notes[::-1]))
+        st.info("**How the files were read**\n" + "\n".join(f"- {message(note)}" for note in inputs.report.notes[::-1]))
     unmatched = published_join_report(inputs, rules)
     if unmatched.empty:
         st.success("Every area and label is in every file.", icon=":material/check:")

@@ -20,7 +20,7 @@ from mobmrp_core.publish.tables import csv_bytes
 from mobmrp_core.storage import product_file
 from mobmrp_core.ui import session, uploads, waiting, widgets
 from mobmrp_core.ui.prepare_inputs import Files
-from mobmrp_core.ui.text import markdown
+from mobmrp_core.ui.text import markdown, message
 
 
 def compute(files: Files, keywords: dict[str, Any]) -> EventCells:
@@ -61,7 +61,7 @@ def hand_over(result: EventCells, files: Files, simulated: bool, demo: bool) -> 
         st.caption(markdown(f"Going on replaces {before[0].name} and the boundaries on the Data page."))
     if result.notes:
         with st.expander(f"Notes on these records ({len(result.notes)})"):
-            st.markdown("\n".join(f"- {markdown(note)}" for note in result.notes))
+            st.markdown("\n".join(f"- {message(note)}" for note in result.notes))
     if go:
         frame = as_upload(product_file(FRAME))
         uploads.set_files("data", [Upload(name, csv_bytes(result.cells))])

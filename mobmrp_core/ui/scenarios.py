@@ -11,7 +11,7 @@ from mobmrp_core.inputs.checked import PERSON_KEYS
 from mobmrp_core.inputs.load import load_frame
 from mobmrp_core.mrp.result import Result
 from mobmrp_core.ui import session, uploads, waiting, widgets
-from mobmrp_core.ui.text import markdown
+from mobmrp_core.ui.text import markdown, message
 from mobmrp_core.whatif.operator import MAX_USERS
 from mobmrp_core.whatif.outcome import Outcome, what_if
 from mobmrp_core.whatif.population import frame_table
@@ -59,12 +59,13 @@ def population(result: Result, name: str) -> Population:
                 "frame", (*tables, result.inputs, within), lambda: load_frame(tables, result.inputs, within=within)
             )
             for note in other.report.notes:
-                st.caption(markdown(note))
+                st.caption(message(note))
             frame = frame_table(other)
     return Population(name, mix, dict.fromkeys(areas, 1 + growth / 100), frame)
 
 
 def selection(result: Result, name: str) -> Selection:
+    st.caption("The census cannot tell whether customers move like other people of the same group, gender and area.")
     gap = st.slider("Non-customers move this much more than customers like them (%)", -50, 50, -10, width=520)
     people: dict[str, dict[str, str]] = {"Everyone": {}}
     people |= {
@@ -115,9 +116,16 @@ def new_scenario(result: Result) -> None:
     kind = widgets.choice("What changes", list(FORMS), "scenario kind", str)
     taken = {scenario.name for scenario in session.study().scenarios}
     default = next(name for n in range(1, len(taken) + 2) if (name := kind + f" {n}" * (n > 1)) not in taken)
-    name = st.text_input("Name", placeholder=default, width=420, max_chars=80).strip() or default
-    scenario = FORMS[kind](result, name)
-    if st.button("Run the scenario", type="primary", icon=":material/play_arrow:"):
+    form = st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input("Name", placeholder=default, width=420, max_chars=80).strip() or default
+        with form:
+            scenario = FORMS[kind](result, name)
+        same = isinstance(scenario, Population) and not (scenario.mix or scenario.growth or scenario.frame is not None)
+        run = st.button("Run the scenario", type="primary", icon=":material/play_arrow:")
+    if run and same:
+        st.info("Nothing is changed yet. Change a share, or choose areas that grow or shrink.", icon=":material/info:")
+    elif run:
         outcome(result, scenario)
         remove(name)
         session.update(scenarios=(*session.study().scenarios, scenario))

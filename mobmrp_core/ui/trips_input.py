@@ -21,7 +21,7 @@ from mobmrp_core.trips.table import NUMBERS, Trips, read_trips
 from mobmrp_core.trips.uncertainty import CV_UNITS
 from mobmrp_core.ui import session, uploads, widgets
 from mobmrp_core.ui.binding import bound, kept
-from mobmrp_core.ui.text import markdown
+from mobmrp_core.ui.text import message
 
 SLOT = "trips"
 # Settings that describe the table, and so go when it does.
@@ -49,12 +49,22 @@ def _take_paste() -> None:
 
 
 def own_table() -> None:
-    """The upload and paste boxes. A table that reads well goes into the study."""
+    """The upload and paste boxes. They fold away once a new file has been read, so that its result is in view."""
+    in_use = session.study().trip_settings.get("source")
+    label = "Change the table or its columns" if in_use else "Use your own table"
+    with st.expander(label, icon=":material/upload_file:", key=f"own trips {in_use}"):
+        _take_table()
+    if session.study().trip_settings.get("source") != in_use:
+        st.rerun()
+
+
+def _take_table() -> None:
+    """A table that reads well goes into the study."""
     left, right = st.columns(2, gap="medium")
     with left:
         files = uploads.uploads(SLOT, "**Upload a table**", "CSV, Excel or Parquet.")
         st.caption(
-            "One row for each month, area or other domain, with the survey's trips, their uncertainty (standard "
+            "One row for each month or area, with the survey's trips, their uncertainty (standard "
             "error, variance, CV or interval) and the operator's trips. Add a year column for several periods."
         )
         widgets.download(
@@ -134,7 +144,7 @@ def settings(result: TripShares) -> None:
         _setting(
             box, "Interval", "interval", now.interval, options=levels, format_func=lambda level: f"{100 * level:g}%"
         )
-        names = {"moment": "Moments, as in the paper", "reml": "REML (slower)"}
+        names = {"moment": "Moments (the usual)", "reml": "REML (slower)"}
         hint = "How LP estimates the true scatter of the domains about its line."
         _setting(box, "Variance method", "method", now.method, options=METHODS, format_func=names.get, help=hint)
         hint = "The shares that the accuracy simulation takes for the truth."
@@ -155,4 +165,4 @@ def settings(result: TripShares) -> None:
 
 def notes(result: TripShares) -> None:
     if result.notes:
-        st.info("  \n".join(map(markdown, result.notes)), icon=":material/info:")
+        st.info("  \n".join(map(message, result.notes)), icon=":material/info:")

@@ -5,9 +5,10 @@ from __future__ import annotations
 import streamlit as st
 
 from mobmrp_core.figures.wording import level_name
+from mobmrp_core.formatting import sentence_case
 from mobmrp_core.inputs.checked import PERIOD_KEYS
 from mobmrp_core.mrp.model import TARGETS
-from mobmrp_core.mrp.periods import ALL, period_labels, select
+from mobmrp_core.mrp.periods import ALL, period_labels, period_name, select
 from mobmrp_core.ui import session
 from mobmrp_core.ui.binding import bound
 
@@ -47,7 +48,8 @@ def view_controls() -> None:
 def _period(key: str) -> None:
     study = session.study()
     others = {other: label for other, label in study.period.items() if other != key}
-    names = {label: study.inputs.labels[key][label] for label in period_labels(select(study.inputs.cells, others), key)}
+    labels = period_labels(select(study.inputs.cells, others), key)
+    names = {label: sentence_case(period_name(study.inputs, key, label)) for label in labels}
 
     def store(label: str) -> None:
         session.update(period=others if label == ALL else others | {key: label})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -9,11 +10,11 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
-from pandas.api.types import is_float_dtype
+from pandas.api.types import is_float_dtype, is_integer_dtype
 
 from mobmrp_core.figures.choropleth import Choropleth
 from mobmrp_core.figures.drawing import deck
-from mobmrp_core.figures.wording import column_decimals, column_title, level_name
+from mobmrp_core.figures.wording import COLUMN_NOTES, column_decimals, column_title, column_unit, level_name
 from mobmrp_core.mrp.result import Result
 from mobmrp_core.publish.tables import csv_bytes
 from mobmrp_core.ui import session
@@ -91,10 +92,11 @@ def show_map(
             clicks[key] += 1
             on_click(choropleth.outlines.keys[places[0]["row"]])
 
-    st.markdown(f"**{markdown(choropleth.title)}**")
+    # The legend comes first, or a small screen would hide it.
+    title = f"<b>{html.escape(choropleth.title)}</b>"
+    st.html(f'<div class="map-head">{title}{choropleth.legend()}</div>')
     drawn = deck(choropleth, width, height, whole, layer)
     st.pydeck_chart(drawn, height=height, key=key, on_select=clicked if on_click else "ignore", alt=choropleth.title)
-    st.html(choropleth.legend())
 
 
 def table(
@@ -104,17 +106,19 @@ def table(
     titles: Mapping[str, str] | None = None,
     percents: Sequence[str] = (),
     simulated: bool | None = None,
+    unit: str = "",
 ) -> None:
-    """A table with sensible digits, and a button that downloads all of it as `name`.csv."""
+    """A table with sensible digits, and a button that downloads all of it as `name`.csv. `unit` is the estimates'."""
     config = {}
     for column, values in data.items():
-        title = (titles or {}).get(column) or column_title(column)
-        config[column] = st.column_config.Column(title)
-        if is_float_dtype(values):
-            style = f"%,.{column_decimals(data, column)}f"
+        title = ((titles or {}).get(column) or column_title(column)) + column_unit(column, unit)
+        note = COLUMN_NOTES.get(column) if column not in (titles or {}) else None
+        config[column] = st.column_config.Column(title, help=note)
+        if is_float_dtype(values) or is_integer_dtype(values):
+            style = f"%,.{column_decimals(data, column) * is_float_dtype(values)}f"
             if column in percents:
-                style = "%.1f%%" if values.abs().median() > 0.01 else "%.2f%%"
-            config[column] = st.column_config.NumberColumn(title, format=style)
+                style = "%.1f%%" if values.abs().max() > 0.05 else "%.2f%%"
+            config[column] = st.column_config.NumberColumn(title, help=note, format=style)
     shown = data.drop(columns=list(hide)).assign(**{column: 100 * data[column] for column in percents})
     order = sorted(shown, key=lambda column: column not in ("level", "key", "name"))
     st.dataframe(shown, hide_index=True, column_config=config, column_order=order, placeholder="–")

@@ -42,6 +42,17 @@ def what_if(result: Result, scenario: Scenario, progress: Progress = lambda _: N
     return _population(result, scenario) if isinstance(scenario, Population) else _selection(result, scenario)
 
 
+def selection_finding(result: Result) -> str:
+    """How large a bias that the census cannot see would undo the correction."""
+    gap = what_if(result, Selection("", 0.0)).tipping_gap
+    if np.isnan(gap):
+        return "Try another population, another operator, or a bias that the census cannot see."
+    return (
+        f"The correction would vanish if non-customers moved {percent(abs(gap))} {'more' if gap > 0 else 'less'} than "
+        "customers like them."
+    )
+
+
 def _population(result: Result, scenario: Population) -> Outcome:
     inputs = changed_inputs(result.inputs, scenario)
     if lacking := [key for key in result.fit.factors if key in result.inputs.frame and key not in inputs.frame]:

@@ -89,7 +89,7 @@ class Visitor:
     def upload(self, slot, *paths):
         box = self.page.locator(f".st-key-upload_{slot}")
         box.locator("input[type=file]").set_input_files([str(path) for path in paths])
-        box.locator('[data-testid="stButton"]').filter(has_text=Path(paths[-1]).name).first.wait_for()
+        box.locator('[data-testid="stButton"]').filter(has_text=Path(paths[-1]).name).first.wait_for(state="attached")
         return self.settle()
 
     def control(self, text):

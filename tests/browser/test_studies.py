@@ -107,7 +107,7 @@ def test_a_second_tab_does_not_undo_the_work_of_the_first(new_visitor):
         second = copy.copy(first)
         second.page = first.page.context.new_page()
         second.open("publish").click("Title, disclosure control and precision flags")
-        first.fill("Name", "From the first tab").click("Run the scenario")
+        first.click("Hidden selection").fill("Name", "From the first tab").click("Run the scenario")
         second.fill("Title of the report", "From the second tab").click("Apply")
     with server:
         assert "From the first tab" in first.open("what_if").text

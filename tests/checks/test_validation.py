@@ -82,6 +82,22 @@ def test_an_overconfident_fit_fails_the_predictive_checks(checked):
     assert not cross_validate(result.specification, blind, 0.94).verdict.passed
 
 
+def test_a_few_wild_values_fail_the_predictive_check_though_its_intervals_cover():
+    cells = CITY.cells.copy()
+    cells.loc[cells.index[::150], "mean"] *= 12
+    found = predictive_check(mm.estimate(cells, CITY.frame))
+    assert found.by_size["coverage"].min() > 0.94
+    assert not found.verdict.passed and "distributions differ" in found.verdict.text
+
+
+def test_a_large_study_is_checked_on_some_of_its_cells_and_says_so(checked, monkeypatch):
+    monkeypatch.setattr("mobmrp_core.checks.predictive.MOST_CELLS", len(CITY.cells) // 2)
+    found = predictive_check(checked[0])
+    tested = found.by_size["cells"].sum()
+    assert tested == pytest.approx(len(CITY.cells) / 2, rel=0.15)
+    assert found.verdict.passed and f"{tested:,} cells picked at random" in found.verdict.text
+
+
 def test_morans_i_by_hand():
     path = sparse.csr_array(np.eye(4, k=1) + np.eye(4, k=-1))
     assert morans_i(np.array([1.0, 1, -1, -1]), path, 0)[0] == pytest.approx(0.5)

@@ -1,0 +1,156 @@
+"""Time the dashboard in Chromium, for interfaces.py."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import statistics
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import psutil
+from playwright.sync_api import Browser, Locator
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT))
+from tests.browser.harness import Server, Visitor, find_chromium  # noqa: E402
+
+__all__ = ["ROOT", "find_chromium", "floor", "pages", "start"]
+
+# Charts and maps are drawn after the answer arrives, so the clock stops at the last slow frame before 0.7 s of smooth
+# ones. `ready` says that the answer is there.
+DRAWN = """ready => new Promise(done => {
+  let last = 0, busy = 0;
+  requestAnimationFrame(function frame() {
+    const now = performance.now();
+    if (!ready()) last = 0; else if (now - last > 50) busy = last = now; else last = now;
+    last && now - busy > 700 ? done(busy / 1000) : requestAnimationFrame(frame);
+  });
+})"""
+STOPWATCH = f"""() => {{
+  const app = document.querySelector('[data-testid="stApp"]');
+  let start;
+  addEventListener('pointerup', event => {{ start = event.timeStamp / 1000 }}, {{capture: true, once: true}});
+  const answer = new Promise((arrived, fail) => {{
+    setTimeout(() => fail(new Error('the click got no answer')), 120000);
+    new MutationObserver(arrived).observe(app, {{attributeFilter: ['data-test-script-state']}});
+  }});
+  const idle = () => app.dataset.testScriptState === 'notRunning';
+  window.answered = answer.then(() => ({DRAWN})(idle)).then(end => end - start);
+}}"""
+PROCESSES = {"graphics": "--type=gpu-process", "scripts": "--type=renderer", "server": "--no-browser"}
+
+# A control is a label to click, or a box's label and the position of an option in it. "~" marks a step that is not
+# timed, and "*" a button that starts a fit or another long job.
+CONTROLS: dict[str, list[str | tuple[str, int]]] = {
+    "Data": [],
+    "Model": [
+        "Geography-only MRP",
+        "The geometric mean",
+        "The average",
+        "*Fit the model",
+        "Full MRP",
+        "~Fit the model",
+    ],
+    "Maps": [
+        *("Shift and uncertainty", "Whole region", "Whole region", "Naive and corrected", ("Group", 1), ("Gender", 1)),
+        *("Subarea", ("Group", 2), ("Gender", 0), "Area", "a place on the map"),
+    ],
+    "Comparison": ["Gender", "Group and gender", "Area", "Subarea", "Group"],
+    "Rankings": [("Than", 1), "Group", "Subarea", ("Than", 2)],
+    "Who is missing": ["Subarea", "Area"],
+    "Validation": ["Sampler", ("Parameter", 2), "Every parameter", "Fit to the data"],
+    "What if": ["A different operator", "A different population", "Hidden selection", ("Among", 1), "Run the scenario"],
+    "Trip shares": [("Period", 0), "Tests and weights", "Accuracy", "Edit the table", "Shares", "By comuna", "Map"],
+    "Prepare": ["*Try simulated records for the demo city"],
+    "Publish": ["~Title, disclosure control and precision flags", "Apply"],
+    "Overview": ["~Model and period", ("Day type", 1), ("Interval", 1), ("Model on show", 0)],
+}
+Timings = Iterator[tuple[str, dict[str, float]]]
+
+
+def cpu_seconds() -> dict[str, float]:
+    """So far, by the browser's graphics process, its pages and the server."""
+    used: Counter[str] = Counter()
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            used.update(
+                {name: sum(child.cpu_times()[:2]) for name, mark in PROCESSES.items() if mark in str(child.cmdline())}
+            )
+    return {name: used[name] for name in PROCESSES}
+
+
+def timed(visitor: Visitor, control: Locator, **click: object) -> dict[str, float]:
+    control.scroll_into_view_if_needed()
+    visitor.page.evaluate(STOPWATCH)
+    before = cpu_seconds()
+    control.click(**click)
+    took, after = visitor.page.evaluate("window.answered"), cpu_seconds()
+    visitor.settle()
+    return {"seconds": took} | {name: after[name] - before[name] for name in PROCESSES}
+
+
+def click_through(visitor: Visitor) -> Timings:
+    page, time = visitor.page, partial(timed, visitor)
+    for title, controls in CONTROLS.items():
+        yield f"page: {title}", time(page.get_by_test_id("stSidebarNavLink").filter(has_text=title))
+        for number, control in enumerate(controls, 1):
+            name = f"{title} {number}, {control if isinstance(control, str) else control[0]}"
+            if isinstance(control, tuple):
+                visitor.open_list(control[0])
+                yield f"control: {name}", time(page.get_by_role("option").nth(control[1]))
+            elif control == "a place on the map":
+                yield f"control: {name}", time(visitor.maps.last, position={"x": 200, "y": 150})
+                page.keyboard.press("Escape")
+                visitor.settle()
+            elif control.startswith("~"):
+                visitor.click(control[1:])
+            else:
+                yield f"{'job' if '*' in control else 'control'}: {name}", time(visitor.control(control.lstrip("*")))
+
+
+def pages(browser: Browser, size: str, files: Sequence[Path]) -> Timings:
+    with Server() as server:
+        visitor = Visitor(browser, server, 1366, 768).open()
+        visitor.page.wait_for_timeout(8000)  # a first look, while the server finishes starting
+        if size != "demo":
+            visitor.go("Data")
+            for slot, path in zip(("data", "frame", "boundaries"), files, strict=True):
+                visitor.upload(slot, path)
+            yield "job: Data, Fit and see the results", timed(visitor, visitor.control("Fit and see the results"))
+        yield from click_through(visitor)
+        visitor.page.context.close()
+
+
+def floor(browser: Browser, folder: Path) -> float:
+    # With no pause the run is too short for the page to show that it began.
+    lines = ["import time", "import streamlit as st", "st.header('Floor')", "st.toggle('On')", "time.sleep(0.1)"]
+    (folder / "floor.py").write_text("\n".join(lines))
+    server = Server()
+    options = ["--server.headless=true", "--server.address=127.0.0.1", "--browser.gatherUsageStats=false"]
+    server.command = [sys.executable, "-m", "streamlit", "run", folder / "floor.py", f"--server.port={server.port}"]
+    server.command += options
+    with server:
+        visitor = Visitor(browser, server).open()
+        took = statistics.median(timed(visitor, visitor.control("On"))["seconds"] for _ in range(5))
+        visitor.page.context.close()
+    return took - 0.1
+
+
+def start(browser: Browser, folder: Path) -> Iterator[tuple[str, float]]:
+    """From opening a server that has just begun to listen, in a new browser profile, until the demo's map is drawn."""
+    times = []
+    for _ in range(6):
+        with Server(env=os.environ | {"MOBMRP_HOME": str(folder / "new")}) as server:
+            visitor = Visitor(browser, server, 1366, 768)
+            visitor.page.add_init_script(f"window.drawn = ({DRAWN})(() => document.querySelector('canvas'))")
+            visitor.page.goto(server.url)
+            times.append(visitor.page.evaluate("window.drawn"))
+            if visitor.painted() < 0.3:
+                raise RuntimeError("the map is blank")
+            visitor.page.context.close()
+    yield "with an empty cache", times[0]
+    yield from zip(("least of five", "median", "most"), sorted(times[1:])[::2], strict=True)
