@@ -103,7 +103,7 @@ def click_through(visitor: Visitor) -> Timings:
                 visitor.open_list(control[0])
                 yield f"control: {name}", time(page.get_by_role("option").nth(control[1]))
             elif control == "a place on the map":
-                yield f"control: {name}", time(visitor.maps.last, position={"x": 200, "y": 150})
+                yield f"control: {name}", time(visitor.maps.last, position=visitor.point_at_place(1))
                 page.keyboard.press("Escape")
                 visitor.settle()
             elif control.startswith("~"):

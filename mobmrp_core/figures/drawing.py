@@ -53,10 +53,11 @@ def deck(choropleth: Choropleth, width: int, height: int, whole: bool = False, l
     ]
     centre, pixels = outlines.view(width, height, whole)
     zoom, widest = np.log2([pixels, outlines.view(width, height, True)[1]]).tolist()
+    zooms = dict.fromkeys(("zoom", "zoom_x", "zoom_y"), zoom)  # once the user has zoomed, the last two rule
     return _Deck(
         [each for each in layers if each.data],
         views=[pdk.View("OrthographicView", controller=True)],
-        initial_view_state=pdk.ViewState(target=[*centre.tolist(), 0], zoom=zoom, min_zoom=widest - 1, max_zoom=1),
+        initial_view_state=pdk.ViewState(target=[*centre.tolist(), 0], min_zoom=widest - 1, max_zoom=1, **zooms),
         map_provider=None,
         tooltip={"text": "{tip}", "style": {"fontSize": "13px", "color": "white", "whiteSpace": "pre-line"}},
     )

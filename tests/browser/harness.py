@@ -130,6 +130,15 @@ class Visitor:
     def maps(self):
         return self.page.get_by_test_id("stDeckGlJsonChart")
 
+    def point_at_place(self, number=0):
+        """Hover near a map's middle, off the borders, and return the position."""
+        for step in range(12):
+            self.maps.nth(number).hover(position=(position := {"x": 200 + 3 * step, "y": 200 + 2 * step}))
+            self.page.wait_for_timeout(300)
+            if self.maps.nth(number).locator(".deck-tooltip").is_visible():
+                return position
+        raise AssertionError("no place answers the pointer")
+
     def painted(self, number=0):
         """The share of a map's pixels that have a colour, once there are any. A page can finish with a blank canvas."""
         for _ in range(40):

@@ -44,7 +44,7 @@ def test_the_real_files_give_52_comunas_and_the_command_s_numbers(visitor, share
     assert "45 of 52" in visitor.go("Maps").go("Data").text  # uploads survive a page switch
     visitor.click("Fit and see the results").go("Maps")
     assert "52 areas, 7 model-only" in visitor.text and "Simulated" not in visitor.text
-    assert visitor.maps.count() == 4 and visitor.painted(0) > 0.3 and visitor.painted(1) > 0.3
+    assert visitor.maps.count() == 2 and visitor.painted(0) > 0.3 and visitor.painted(1) > 0.3
     shown = pd.read_csv(io.BytesIO(visitor.download("Download CSV")), dtype={"key": str})
 
     cells, frame, boundaries = (str(shared / "data/santiago" / name) for name in names)
@@ -60,11 +60,15 @@ def test_maps_filter_and_a_click_opens_the_place(visitor):
     poorest = pd.read_csv(io.BytesIO(visitor.select("Group", "E").download("Download CSV")))
     assert (poorest["estimate"] < everyone["estimate"]).all() and (poorest["flag"] == "confidential").any()
     assert "339 subareas" in visitor.click("Subarea").text and visitor.painted(1) > 0.3
-    inside = {"x": 30, "y": 200}  # a large place, so not on a border
-    visitor.maps.nth(1).hover(position=inside)
-    visitor.page.locator(".deck-tooltip").filter(has_text="Corrected").wait_for()
-    visitor.maps.nth(1).click(position=inside)
-    assert "Corrected:" in visitor.settle().page.get_by_role("dialog").inner_text()
+    position = visitor.point_at_place(1)
+    name, figure, *_ = visitor.page.locator(".deck-tooltip").last.inner_text().strip().split("\n")
+    for _ in range(2):  # a place opens again after its window is closed
+        visitor.maps.nth(1).click(position=position)
+        detail = visitor.settle().page.get_by_role("dialog").inner_text().replace("\u2060", "")
+        assert detail.startswith(name) and figure.startswith("Corrected:") and figure in detail
+        visitor.page.keyboard.press("Escape")
+        visitor.settle()
+    assert "margin of error" in visitor.click("Shift and uncertainty").text and visitor.painted(1) > 0.3
 
 
 def test_roles_and_labels_are_corrected_on_the_page(visitor, tmp_path):
