@@ -20,27 +20,26 @@ from tests.browser.harness import Server, Visitor, find_chromium  # noqa: E402
 
 __all__ = ["ROOT", "find_chromium", "floor", "pages", "start"]
 
-# Charts and maps are drawn after the answer arrives, so the clock stops at the last slow frame before 0.7 s of smooth
-# ones. `ready` says that the answer is there.
-DRAWN = """ready => new Promise(done => {
-  let last = 0, busy = 0;
+# Charts and maps are drawn after the answer arrives, so the clock stops at the last frame that was slow or brought
+# something from the server, once 0.7 s have passed with neither.
+CLOCK = """
+let messages = 0;
+window.WebSocket = class extends WebSocket {
+  constructor(...options) { super(...options); this.addEventListener('message', () => messages++) }
+};
+addEventListener('pointerup', event => { window.clicked = event.timeStamp }, true);
+window.drawn = () => new Promise((done, fail) => {
+  const first = messages, opened = performance.now();
+  let seen = messages, last = opened, busy = opened;
   requestAnimationFrame(function frame() {
-    const now = performance.now();
-    if (!ready()) last = 0; else if (now - last > 50) busy = last = now; else last = now;
-    last && now - busy > 700 ? done(busy / 1000) : requestAnimationFrame(frame);
+    const now = performance.now(), idle = document.querySelector('[data-test-script-state="notRunning"]');
+    if (now - last > 50 || messages > seen || messages == first || !idle) busy = now;
+    [last, seen] = [now, messages];
+    if (now - opened > 120000) fail(new Error('no answer'));
+    else now - busy > 700 ? done((busy - (window.clicked ?? 0)) / 1000) : requestAnimationFrame(frame);
   });
-})"""
-STOPWATCH = f"""() => {{
-  const app = document.querySelector('[data-testid="stApp"]');
-  let start;
-  addEventListener('pointerup', event => {{ start = event.timeStamp / 1000 }}, {{capture: true, once: true}});
-  const answer = new Promise((arrived, fail) => {{
-    setTimeout(() => fail(new Error('the click got no answer')), 120000);
-    new MutationObserver(arrived).observe(app, {{attributeFilter: ['data-test-script-state']}});
-  }});
-  const idle = () => app.dataset.testScriptState === 'notRunning';
-  window.answered = answer.then(() => ({DRAWN})(idle)).then(end => end - start);
-}}"""
+});
+"""
 PROCESSES = {"graphics": "--type=gpu-process", "scripts": "--type=renderer", "server": "--no-browser"}
 
 # A control is a label to click, or a box's label and the position of an option in it. "~" marks a step that is not
@@ -72,6 +71,12 @@ CONTROLS: dict[str, list[str | tuple[str, int]]] = {
 Timings = Iterator[tuple[str, dict[str, float]]]
 
 
+def new_visitor(browser: Browser, server: Server, script: str = "") -> Visitor:
+    visitor = Visitor(browser, server, 1366, 768)
+    visitor.page.add_init_script(CLOCK + script)
+    return visitor
+
+
 def cpu_seconds() -> dict[str, float]:
     """So far, by the browser's graphics process, its pages and the server."""
     used: Counter[str] = Counter()
@@ -85,7 +90,7 @@ def cpu_seconds() -> dict[str, float]:
 
 def timed(visitor: Visitor, control: Locator, **click: object) -> dict[str, float]:
     control.scroll_into_view_if_needed()
-    visitor.page.evaluate(STOPWATCH)
+    visitor.page.evaluate("() => { window.answered = drawn() }")
     before = cpu_seconds()
     control.click(**click)
     took, after = visitor.page.evaluate("window.answered"), cpu_seconds()
@@ -114,7 +119,7 @@ def click_through(visitor: Visitor) -> Timings:
 
 def pages(browser: Browser, size: str, files: Sequence[Path]) -> Timings:
     with Server() as server:
-        visitor = Visitor(browser, server, 1366, 768).open()
+        visitor = new_visitor(browser, server).open()
         visitor.page.wait_for_timeout(8000)  # a first look, while the server finishes starting
         if size != "demo":
             visitor.go("Data")
@@ -126,18 +131,16 @@ def pages(browser: Browser, size: str, files: Sequence[Path]) -> Timings:
 
 
 def floor(browser: Browser, folder: Path) -> float:
-    # With no pause the run is too short for the page to show that it began.
-    lines = ["import time", "import streamlit as st", "st.header('Floor')", "st.toggle('On')", "time.sleep(0.1)"]
-    (folder / "floor.py").write_text("\n".join(lines))
+    (folder / "floor.py").write_text("import streamlit as st\nst.header('Floor')\nst.toggle('On')\n")
     server = Server()
     options = ["--server.headless=true", "--server.address=127.0.0.1", "--browser.gatherUsageStats=false"]
     server.command = [sys.executable, "-m", "streamlit", "run", folder / "floor.py", f"--server.port={server.port}"]
     server.command += options
     with server:
-        visitor = Visitor(browser, server).open()
+        visitor = new_visitor(browser, server).open()
         took = statistics.median(timed(visitor, visitor.control("On"))["seconds"] for _ in range(5))
         visitor.page.context.close()
-    return took - 0.1
+    return took
 
 
 def start(browser: Browser, folder: Path) -> Iterator[tuple[str, float]]:
@@ -145,10 +148,9 @@ def start(browser: Browser, folder: Path) -> Iterator[tuple[str, float]]:
     times = []
     for _ in range(6):
         with Server(env=os.environ | {"MOBMRP_HOME": str(folder / "new")}) as server:
-            visitor = Visitor(browser, server, 1366, 768)
-            visitor.page.add_init_script(f"window.drawn = ({DRAWN})(() => document.querySelector('canvas'))")
+            visitor = new_visitor(browser, server, "window.answered = drawn()")
             visitor.page.goto(server.url)
-            times.append(visitor.page.evaluate("window.drawn"))
+            times.append(visitor.page.evaluate("window.answered"))
             if visitor.painted() < 0.3:
                 raise RuntimeError("the map is blank")
             visitor.page.context.close()

@@ -54,6 +54,8 @@ if periods := [key for key in PERIOD_KEYS if key in result.inputs.cells and resu
         "From period to period", "All change by the same percentage, unless the model crosses them with time."
     )
     by = widgets.choice("Across", periods, "changes across", wording.column_title)
+    if level == "subarea" and "subarea" not in result.fit.factors:
+        level, order = "area", result.published.query("level == 'area'")  # subareas change as their area does
     changes = session.remembered("changes", (result, by, level), lambda: period_changes(result, by, level))
     left, right = st.columns([2, 3], gap="large")
     with left:

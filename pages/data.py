@@ -71,7 +71,8 @@ for slot, upload, roles in files:
             uploads.preview(tables[-1])
 inputs = None
 if len(tables) == len(files):
-    settings = joining.settings(tables[1:]) | {"columns": mappings[0], "frame_columns": mappings[1:]}
+    settings = joining.settings(tables[1:])
+    settings.update(columns=mappings[0], frame_columns=mappings[1:])
     with joining.errors_in(outcome):
         load = partial(load_inputs, tables[0], tables[1:], *boundaries, **settings)
         inputs = session.remembered("inputs", (*tables, *boundaries, repr(settings)), load)

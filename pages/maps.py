@@ -57,6 +57,11 @@ if inputs.shapes:
         + "Hover over a place for its figures, and click it for more. Drag to move, and scroll to zoom."
         + markdown(f" Not drawn, for lack of a boundary: {', '.join(undrawn[:20])}.") * bool(len(undrawn))
     )
+    if level == "subarea" and "subarea" not in result.fit.factors:
+        st.caption(
+            "This model gives a subarea its area's figure, adjusted for who lives there. To let subareas differ more, "
+            "add *subarea* as a pooled term on the Model page."
+        )
     if (clicked := st.session_state.pop("clicked place", None)) in places.index:
         st.dialog(markdown(places["name"][clicked]), width="medium")(detail)(clicked)
 else:

@@ -67,7 +67,8 @@ with right:
 
 # Last, so that the rest of the page does not wait for it.
 with advice, st.spinner("Finding which model suits this data…"):
-    recommended = session.remembered("recommendation", (inputs, target), lambda: recommend(inputs, target))
+    judged = shown.target if shown else targets[0]
+    recommended = session.remembered("recommendation", (inputs, judged), lambda: recommend(inputs, judged))
     if recommended:
         st.info(markdown(recommended.verdict.text), icon=":material/lightbulb:")
 worker.warm_up()

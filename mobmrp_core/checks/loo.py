@@ -5,9 +5,7 @@ What is left out is a unit: a cell in all of its periods, since they hold the sa
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +17,7 @@ from mobmrp_core.mrp.convergence import array_stats
 from mobmrp_core.mrp.model import TARGETS, Model, Specification, specify
 from mobmrp_core.mrp.posterior import Fit
 from mobmrp_core.mrp.result import Result
+from mobmrp_core.mrp.threads import in_threads
 
 DRAWS = 2000
 UNITS_A_BLOCK = 100
@@ -58,8 +57,7 @@ def pointwise_loo(spec: Specification, fit: Fit) -> pd.DataFrame:
         return pd.DataFrame({"elpd": elpd, "p_loo": in_sample - elpd, "pareto_k": k})
 
     blocks = pd.Series(units.index).groupby(units.index // UNITS_A_BLOCK).indices
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as threads:
-        return pd.concat(threads.map(score, (blocks[number] for number in sorted(blocks))), ignore_index=True)
+    return pd.concat(in_threads(score, [blocks[number] for number in sorted(blocks)]), ignore_index=True)
 
 
 def _log_sum(logs: np.ndarray) -> np.ndarray:

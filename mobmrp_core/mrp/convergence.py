@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from mobmrp_core.mrp.threads import in_threads
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
@@ -21,16 +24,14 @@ def array_stats() -> Any:
 def convergence_table(draws: Mapping[str, np.ndarray], chains: int) -> pd.DataFrame:
     """One row a parameter: parameter, mean, sd, r_hat, ess_bulk, ess_tail."""
     values = np.array(list(draws.values()), dtype=float).reshape(len(draws), chains, -1)
-    return pd.DataFrame(
-        {
-            "parameter": list(draws),
-            "mean": values.mean((1, 2)),
-            "sd": values.std((1, 2)),
-            "r_hat": array_stats().rhat(values),
-            "ess_bulk": array_stats().ess(values, method="bulk"),
-            "ess_tail": array_stats().ess(values, method="tail", prob=(0.05, 0.95)),
-        }
-    )
+    measures = {
+        "r_hat": array_stats().rhat,
+        "ess_bulk": partial(array_stats().ess, method="bulk"),
+        "ess_tail": partial(array_stats().ess, method="tail", prob=(0.05, 0.95)),
+    }
+    found = in_threads(lambda measure: measure(values), list(measures.values()))
+    summary = {"parameter": list(draws), "mean": values.mean((1, 2)), "sd": values.std((1, 2))}
+    return pd.DataFrame(summary | dict(zip(measures, found, strict=True)))
 
 
 def failures(table: pd.DataFrame, divergences: int) -> list[str]:

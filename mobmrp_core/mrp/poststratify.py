@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +12,9 @@ from scipy import sparse
 from mobmrp_core.inputs.checked import PERIOD_KEYS
 from mobmrp_core.inputs.grouping import Grouping, Level
 from mobmrp_core.mrp.posterior import Fit, standard_normal
+from mobmrp_core.mrp.threads import in_threads
+
+THREADED_VALUES = 2**23  # cells times draws. Each thread sets up its own design, which only a large job repays.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,7 @@ class Domains:
 
     @property
     def cv(self) -> np.ndarray:
-        return np.concatenate([rows.std(1) for rows in _by_rows(self.draws)]) / self.estimate
+        return _by_rows(lambda rows: rows.std(1), self.draws) / self.estimate
 
     def rows(self, levels: list[Level]) -> np.ndarray:
         """Where each of `levels` is, or -1."""
@@ -85,13 +88,20 @@ def cell_means(fit: Fit, table: pd.DataFrame) -> np.ndarray:
 
 def _predict(fit: Fit, cells: pd.DataFrame, weights: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     weights = weights.astype(np.float32)
-    totals, draws, start = np.zeros(len(cells)), np.empty((weights.shape[0], fit.draws), np.float32), 0
-    for block in fit.log_means(cells):
-        np.exp(block, out=block)
-        totals += block.sum(1, dtype=float)
-        draws[:, start : start + block.shape[1]] = weights @ block
-        start += block.shape[1]
-    return totals / fit.draws, draws
+    draws = np.empty((weights.shape[0], fit.draws), np.float32)
+
+    def fill(part: slice) -> np.ndarray:
+        totals, start = np.zeros(len(cells)), part.start
+        for block in fit.log_means(cells, part):
+            np.exp(block, out=block)
+            totals += block.sum(1, dtype=float)
+            draws[:, start : start + block.shape[1]] = weights @ block
+            start += block.shape[1]
+        return totals
+
+    step = fit.draws // 4 if len(cells) * fit.draws > THREADED_VALUES else fit.draws
+    totals = in_threads(fill, [slice(start, start + step) for start in range(0, fit.draws, step)])
+    return np.sum(totals, axis=0) / fit.draws, draws
 
 
 def _add_subarea_spread(fit: Fit, domains: Domains, position: int) -> None:
@@ -106,18 +116,20 @@ def _add_subarea_spread(fit: Fit, domains: Domains, position: int) -> None:
 
 def hdi(draws: np.ndarray, interval: float) -> tuple[np.ndarray, np.ndarray]:
     """The narrowest interval that holds `interval` of each row of (rows, draws): ArviZ's rule, all rows at once."""
-    inside, bounds = int(interval * draws.shape[1]), []
-    for rows in _by_rows(draws):
+    inside = int(interval * draws.shape[1])
+
+    def bounds(rows: np.ndarray) -> np.ndarray:
         ordered = np.sort(rows, axis=1)
         start = (ordered[:, inside:] - ordered[:, : draws.shape[1] - inside]).argmin(1)
-        bounds.append(np.take_along_axis(ordered, start[:, None] + [0, inside], axis=1))
-    lower, upper = np.concatenate(bounds, dtype=float).T
+        return np.take_along_axis(ordered, start[:, None] + [0, inside], axis=1)
+
+    lower, upper = _by_rows(bounds, draws).astype(float).T
     return lower, upper
 
 
-def _by_rows(draws: np.ndarray) -> list[np.ndarray]:
-    """Views of a few rows each, so that no second copy of all the draws is made."""
-    return np.array_split(draws, len(draws) // 64 + 1)
+def _by_rows(summary: Callable[[np.ndarray], np.ndarray], draws: np.ndarray) -> np.ndarray:
+    """A few rows at a time, so that no second copy of all the draws is made."""
+    return np.concatenate(in_threads(summary, np.array_split(draws, len(draws) // 64 + 1)))
 
 
 def difference_columns(domains: Domains, baseline: Domains, interval: float) -> dict[str, np.ndarray]:

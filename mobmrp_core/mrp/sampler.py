@@ -23,6 +23,7 @@ from numpyro.infer.util import ParamInfo
 from mobmrp_core.mrp import collapsed
 from mobmrp_core.mrp.collapsed import Array, Moments, Prior
 from mobmrp_core.mrp.mode import Mode, curvature
+from mobmrp_core.mrp.threads import in_threads
 from mobmrp_core.storage import cache_folder
 
 CHAINS = 4
@@ -106,9 +107,9 @@ def sample(
     seeds = np.random.SeedSequence(seed).generate_state(CHAINS)
     with jax.enable_x64(True):
         lowered = _chain.lower(seeds[0], *arguments, thinning=thinning)
-    with ThreadPoolExecutor(min(CHAINS, os.cpu_count() or 1)) as threads:
-        compiling = threads.submit(lowered.compile, COMPILER_OPTIONS)
+    with ThreadPoolExecutor(1) as compiler:
+        compiling = compiler.submit(lowered.compile, COMPILER_OPTIONS)
         meanwhile()
-        compiled = compiling.result()
-        chains = list(threads.map(run, seeds))
+    compiled = compiling.result()
+    chains = in_threads(run, list(seeds))
     return Draws(*(np.concatenate(part, axis=-1) for part in zip(*chains, strict=True)))

@@ -36,15 +36,18 @@ def write_tables(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
 
 def workbook_bytes(tables: Mapping[str, pd.DataFrame]) -> bytes:
     """A sheet for each table."""
+    import xlsxwriter
+
     file = io.BytesIO()
-    options = {"strings_to_formulas": False, "strings_to_urls": False}
-    with pd.ExcelWriter(file, engine="xlsxwriter", engine_kwargs={"options": options}) as writer:
-        bold = writer.book.add_format({"bold": True, "bottom": 1})
+    with xlsxwriter.Workbook(file, {"in_memory": True, "nan_inf_to_errors": True}) as book:
+        bold = book.add_format({"bold": True, "bottom": 1})
         for name, table in tables.items():
-            sheet = writer.book.add_worksheet(name[:31])
-            # Even with those options, XlsxWriter takes "{=...}" for an array formula.
+            sheet = book.add_worksheet(name[:31])
+            # Left alone, XlsxWriter makes formulas and links of some text.
             sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell) if cell[2] else None)
-            table.to_excel(writer, sheet_name=name[:31], index=False, freeze_panes=(1, 0))
             sheet.write_row(0, 0, [str(column) for column in table.columns], bold)
+            for number, (_, values) in enumerate(table.items()):
+                sheet.write_column(1, number, values.astype(object).where(values.notna(), None).tolist())
+            sheet.freeze_panes(1, 0)
             sheet.autofit(420)
     return file.getvalue()

@@ -60,6 +60,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     from mobmrp_core.ui import worker
 
     worker.stop()
+    gc.collect()  # frees the worker's semaphores: a signal ends the server with no clean-up at exit
 
 
 def _keep_house() -> None:

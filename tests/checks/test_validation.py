@@ -69,6 +69,15 @@ def test_loo_is_what_refitting_without_each_unit_gives(target):
     np.testing.assert_allclose(ours["elpd"][good], np.array(exact)[good], atol=0.4 if target == "mean" else 0.2)
 
 
+def test_even_importance_weights_need_no_smoothing(checked, monkeypatch):
+    spec, fit = checked[0].specification, checked[0].fit
+    quick = pointwise_loo(spec, fit)
+    monkeypatch.setattr("mobmrp_core.checks.loo.EVEN_WEIGHTS", 2)
+    thorough, skipped = pointwise_loo(spec, fit), quick["pareto_k"].isna()
+    assert skipped.mean() > 0.5 and thorough["pareto_k"][skipped].max() < 0.7
+    np.testing.assert_allclose(quick["elpd"], thorough["elpd"], atol=0.002)
+
+
 def test_an_overconfident_fit_fails_the_predictive_checks(checked):
     result = checked[0]
 

@@ -7,7 +7,8 @@ from arviz_stats.base import array_stats
 
 import mobmrp_core as mm
 from mobmrp_core.mrp import convergence
-from mobmrp_core.mrp.poststratify import hdi
+from mobmrp_core.mrp.domains import population_cells
+from mobmrp_core.mrp.poststratify import THREADED_VALUES, hdi, poststratify
 from tests.towns import SIGMA, level, town
 
 CITY = town(months=3)
@@ -200,3 +201,14 @@ def test_intervals_are_arviz_s_and_follow_the_width(result):
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(mm.InputError, match=str(*setting.values())):
         mm.estimate(CITY.cells, CITY.frame, **setting)
+
+
+def test_a_frame_large_enough_to_be_shared_among_threads_gives_each_area_the_same_draws():
+    city = town(areas=300, subareas=1, unsampled=0)
+    result = mm.estimate(city.cells, city.frame)
+    frame = population_cells(result.inputs, result.period)
+    few = frame[frame["area"].isin(frame["area"].unique()[:5])]
+    (every,), (some,) = (poststratify(result.fit, cells, [["area"]]) for cells in (frame, few))
+    assert len(frame) * result.fit.draws > THREADED_VALUES > len(few) * result.fit.draws
+    np.testing.assert_allclose(every.draws[:5], some.draws, rtol=1e-6)
+    np.testing.assert_allclose(every.estimate[:5], some.estimate, rtol=1e-6)

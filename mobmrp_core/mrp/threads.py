@@ -1,0 +1,20 @@
+"""Spread array work over the cores. NumPy, SciPy's sparse products and XLA all release the interpreter's lock."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+THREADS = min(4, os.cpu_count() or 1)
+
+
+def in_threads(work: Callable[[Item], Value], items: Sequence[Item]) -> list[Value]:
+    """In the order of `items`, so results do not depend on the number of cores."""
+    if len(items) < 2:
+        return [work(item) for item in items]
+    with ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(work, items))
