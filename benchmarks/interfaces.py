@@ -24,10 +24,18 @@ from playwright.sync_api import sync_playwright
 from speed import COMMAND, process, seconds
 
 import mobmrp_core as mm
+from mobmrp_core.demo.events import BOUNDARIES, demo_files
 from mobmrp_core.demo.trips import by_month
 
 Files = tuple[Path, Path, Path]
 Timings = Iterator[tuple[str, float]]
+
+
+def simulated_events(folder: Path) -> list[Path]:
+    """Events, antennas, users and boundaries: the demo city's, whatever the size. events.py times larger ones."""
+    for name, content in (files := demo_files()).values():
+        (folder / name).write_bytes(content)
+    return [*(folder / files[kind][0] for kind in ("events", "antennas", "users")), ROOT / BOUNDARIES]
 
 
 def commands(folder: Path, files: Files) -> Timings:
@@ -35,6 +43,8 @@ def commands(folder: Path, files: Files) -> Timings:
     study, out = folder / "study.mobmrp", ("--out", folder / "out")
     estimate = ("estimate", *files[:2], "--boundaries", files[2], "--study", study, *out)
     process(*COMMAND, *estimate)
+    events, antennas, users, areas = simulated_events(folder)
+    metrics = ("metrics", events, "--antennas", antennas, "--users", users, "--boundaries", areas)
     lines = {
         "--help": ("--help",),
         "estimate, new fit": (*estimate, "--seed", 1),
@@ -42,6 +52,7 @@ def commands(folder: Path, files: Files) -> Timings:
         "estimate --validate": (*estimate, "--validate"),
         "report": ("report", study),
         "trips": ("trips", folder / "trips.csv", *out),
+        "metrics --cells": (*metrics, "--cells", "--out", folder / "cells.csv"),
     }
     for name, line in lines.items():
         yield f"mobmrp {name}", process(*COMMAND, *line)[0]
@@ -57,6 +68,9 @@ def api(folder: Path, files: Files) -> Timings:
         "validate, cached fits": partial(mm.validate, result),
         "what_if, population": partial(mm.what_if, result, mm.Population("x", {"group": {"ABC1": 0.4}})),
         "what_if, selection": partial(mm.what_if, result, mm.Selection("x", 0.1)),
+        "what_if, 200 operators": partial(mm.what_if, result, mm.Operator("x", 5000)),
+        "exceedance": partial(mm.exceedance, result, "area", 10.0),
+        "to_arviz": partial(mm.to_arviz, result),
         "ranks": partial(mm.ranks, result, "area"),
         "period_changes": partial(mm.period_changes, result, "day_type", "area"),
         "save_study": partial(mm.save_study, study, path),
@@ -64,6 +78,8 @@ def api(folder: Path, files: Files) -> Timings:
         "export, report": partial(mm.export, study, folder / "report.html"),
         "export, workbook": partial(mm.export, study, folder / "results.xlsx"),
         "trip_shares": lambda: mm.trip_shares(by_month()).shares,
+        "user_metrics": partial(mm.user_metrics, *simulated_events(folder)),
+        "events_to_cells": partial(mm.events_to_cells, *simulated_events(folder)),
     }
     for name, call in calls.items():
         yield f"mm.{name}", seconds(call, 1)

@@ -31,13 +31,12 @@ with left:
         widgets.plot(comparison.estimators([result], [table.query("level == 'area'").nlargest(15, "population")]))
         st.page_link("pages/data.py", label="Add boundaries to see maps", icon=":material/map:")
 with right:
-    st.markdown(f"**{'By group and gender' if 'group' in result.inputs.frame else 'Overall'}**")
-    reveal = study.truth is not None and st.session_state.get("truth", False)
+    with st.container(horizontal=True, horizontal_alignment="distribute"):
+        st.markdown(f"**{'By group and gender' if 'group' in result.inputs.frame else 'Overall'}**")
+        reveal = study.truth is not None and st.toggle("Show the simulated truth", key="truth", persist_state="session")
     truth = true_values(study.truth, result) if reveal else None
     rows = table[table["level"].isin(["overall", "group", "gender"])]
     widgets.plot(comparison.estimators([result], [rows], truth))
-    if study.truth is not None:
-        st.toggle("Show the simulated truth", key="truth", persist_state="session")
 
 if reveal:
     widgets.section(

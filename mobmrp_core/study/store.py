@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import io
 import json
@@ -40,10 +41,13 @@ class Store:
         # Hashed, so that a token is never a path and a listing of the disk gives no token away.
         self.folder = data_folder("visitors") / hashlib.sha256(token.encode()).hexdigest()
 
+    def visit(self) -> None:
+        """Start the days until `delete_expired` again."""
+        with contextlib.suppress(OSError):  # nothing is stored yet
+            os.utime(self.folder)
+
     def load_study(self) -> Study | None:
         path = self.folder / "study.mobmrp"
-        if self.folder.exists():
-            os.utime(self.folder)  # a visit, for `delete_expired`
         return open_study(path) if path.exists() else None
 
     def save_study(self, study: Study) -> None:

@@ -71,6 +71,7 @@ class Workspace:
         if self.store is None:
             self.problem = "Your work cannot be stored on this server, so a refresh will lose it."
             return
+        self.store.visit()
         try:
             if now[0] is not self._saved[0]:
                 self.store.save_study(self.study)

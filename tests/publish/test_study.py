@@ -130,7 +130,9 @@ def test_visitors_are_kept_apart_and_can_delete_or_expire(study):
     assert (mine.load_study().title, mine.load_draft()) == ("A town", draft)
     assert (other.load_study(), other.load_draft()) == (None, Draft())
     other.save_study(study)
-    os.utime(other.folder, (0, 0))
+    for store in (mine, other):
+        os.utime(store.folder, (0, 0))
+    mine.visit()
     delete_expired()
     assert mine.folder.exists() and not other.folder.exists()
     mine.delete()
