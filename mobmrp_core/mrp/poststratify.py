@@ -70,10 +70,12 @@ def poststratify(fit: Fit, frame: pd.DataFrame, by: Sequence[Sequence[str]]) -> 
     estimates = weights @ means
 
     ends = np.cumsum([domains.size for domains in groupings])
-    results = [
-        Domains(domains.levels, total, estimates[end - domains.size : end], draws[end - domains.size : end])
-        for domains, total, end in zip(groupings, totals, ends, strict=True)
-    ]
+    results = []
+    for domains, total, end in zip(groupings, totals, ends, strict=True):
+        rows = slice(end - domains.size, end)
+        # A small level gets a copy, or keeping it would keep every level's draws.
+        own = draws[rows] if 2 * domains.size > len(draws) else draws[rows].copy()
+        results.append(Domains(domains.levels, total, estimates[rows], own))
     for keys, result in zip(by, results, strict=True):
         if "subarea" in keys and fit.subarea_sd:
             _add_subarea_spread(fit, result, list(keys).index("subarea"))
