@@ -149,10 +149,13 @@ def start(browser: Browser, folder: Path) -> Iterator[tuple[str, float]]:
     for _ in range(6):
         with Server(env=os.environ | {"MOBMRP_HOME": str(folder / "new")}) as server:
             visitor = new_visitor(browser, server, "window.answered = drawn()")
+            before = cpu_seconds()
             visitor.page.goto(server.url)
             times.append(visitor.page.evaluate("window.answered"))
+            used = {name: spent - before[name] for name, spent in cpu_seconds().items()}
             if visitor.painted() < 0.3:
                 raise RuntimeError("the map is blank")
             visitor.page.context.close()
     yield "with an empty cache", times[0]
     yield from zip(("least of five", "median", "most"), sorted(times[1:])[::2], strict=True)
+    yield from ((f"CPU seconds of the last: {name}", spent) for name, spent in used.items())

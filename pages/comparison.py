@@ -53,13 +53,16 @@ if periods := [key for key in PERIOD_KEYS if key in result.inputs.cells and resu
     widgets.section(
         "From period to period", "All change by the same percentage, unless the model crosses them with time."
     )
-    by = widgets.choice("Across", periods, "changes across", wording.column_title)
-    if level == "subarea" and "subarea" not in result.fit.factors:
-        level, order = "area", result.published.query("level == 'area'")  # subareas change as their area does
+    with st.container(horizontal=True, gap="medium"):
+        by = widgets.choice("Across", periods, "changes across", wording.column_title)
+        # A subarea changes as its area does, unless the model has a term for it.
+        changing = [level for level in levels if level != "subarea" or level in result.fit.factors]
+        level = widgets.choice("For each", changing, "changes level")
     changes = session.remembered("changes", (result, by, level), lambda: period_changes(result, by, level))
+    largest = result.published.query("level == @level").nlargest(6, "population")["key"]
     left, right = st.columns([2, 3], gap="large")
     with left:
-        widgets.plot(whatif.over_periods(result, changes[changes["key"].isin(order.nlargest(7, "population")["key"])]))
+        widgets.plot(whatif.over_periods(result, changes[changes["key"].isin(largest)]))
     with right:
         widgets.table(
             changes,
