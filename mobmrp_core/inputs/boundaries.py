@@ -60,20 +60,27 @@ def read_boundaries(source: BoundarySource, crs: Any = None) -> GeoDataFrame:
     limits.check_limit(name, vertices, limits.VERTICES, "vertices", "Simplify it first.")
 
     polygons = shapes.geom_type.isin(["Polygon", "MultiPolygon", "GeometryCollection"]) & ~shapes.is_empty
-    if not polygons.any():
-        raise InputError(f"{name} has no polygons. Give the areas' outlines, not points or lines.")
-    if not polygons.all():
-        notes.append(f"{name}: not drawn, having no polygon: feature {listing(shapes.index[~polygons] + 1)}.")
-    shapes = _to_degrees(shapes[polygons], name, crs, notes)
+    shapes = _to_degrees(_only(shapes, polygons, name, notes), name, crs, notes)
+
     geometry = shapely.force_2d(shapes.geometry.to_numpy())
     for i in np.flatnonzero(shapes.geom_type == "GeometryCollection"):
         geometry[i] = geometry[i].buffer(0)
     if (invalid := ~shapely.is_valid(geometry)).any():
         geometry[invalid] = shapely.make_valid(geometry[invalid], method="structure", keep_collapsed=False)
         notes.append(f"{name}: repaired invalid rings in feature {listing(shapes.index[invalid] + 1)}.")
-    shapes = shapes.set_geometry(geometry, crs=4326).reset_index(drop=True)
+    # A ring that encloses nothing is empty once repaired.
+    shapes = _only(shapes.set_geometry(geometry, crs=4326), ~shapely.is_empty(geometry), name, notes)
+    shapes = shapes.reset_index(drop=True)
     shapes.attrs = {"name": name, "notes": tuple(notes)}
     return shapes
+
+
+def _only(shapes: GeoDataFrame, polygons: np.ndarray, name: str, notes: list[str]) -> GeoDataFrame:
+    if not polygons.any():
+        raise InputError(f"{name} has no polygons. Give the areas' outlines, not points or lines.")
+    if not polygons.all():
+        notes.append(f"{name}: not drawn, having no polygon: feature {listing(shapes.index[~polygons] + 1)}.")
+    return shapes[polygons]
 
 
 def _read(content: bytes, name: str) -> GeoDataFrame:

@@ -23,15 +23,15 @@ def choose_period(inputs: Inputs, month: object = None, day_type: object = None)
         if key not in inputs.cells:
             raise InputError(f"The {key} {wanted!r} was asked for, but the data has no {key} column.")
         shown = {label: inputs.labels[key][label] for label in period_labels(select(inputs.cells, period), key)}
-        found = [label for label in shown if wanted is None or text in _spellings(label, shown[label])]
+        found = [label for label in shown if wanted is None or text in _spellings(inputs, key, label)]
         if not found:
             raise InputError(f"The data has no {key} {wanted!r}. Choose one of: {', '.join(shown.values())}, {ALL}.")
         period[key] = found[0]
     return period
 
 
-def _spellings(label: str, shown: str) -> tuple[str, ...]:
-    return label, label.lstrip("0"), shown.casefold()
+def _spellings(inputs: Inputs, key: str, label: str) -> tuple[str, ...]:
+    return label, label.lstrip("0"), inputs.labels[key][label].casefold(), period_name(inputs, key, label).casefold()
 
 
 def period_labels(cells: pd.DataFrame, key: str) -> list[str]:

@@ -88,10 +88,10 @@ class Workspace:
 def workspace() -> Workspace:
     """The tabs of one browser share it, or each would overwrite what the others stored."""
     if "workspace" not in st.session_state:
-        disk = store()
-        st.session_state.workspace = (
-            _OPEN.get(disk.folder) or _OPEN.setdefault(disk.folder, Workspace(disk)) if disk else Workspace(None)
-        )
+        if disk := store():
+            st.session_state.workspace = _OPEN.get(disk.folder) or _OPEN.setdefault(disk.folder, Workspace(disk))
+        else:
+            st.session_state.workspace = Workspace(None)
     return st.session_state.workspace
 
 

@@ -50,6 +50,13 @@ def test_invalid_rings_are_repaired_and_pieces_joined(squares):
     assert shapely.area(shapes.geometry.array).tolist() == [1.5, 1]
 
 
+def test_a_ring_that_encloses_nothing_is_left_out_with_a_note(squares):
+    squares.loc[1, "geometry"] = shapely.Polygon([(10, 50), (11, 51), (12, 52)])
+    shapes = read_boundaries(squares)
+    assert len(shapes) == len(squares) - 1 and not shapes.is_empty.any()
+    assert "not drawn, having no polygon: feature 2." in shapes.attrs["notes"][-1]
+
+
 @pytest.mark.parametrize(
     ("districts", "properties", "keys"),
     [

@@ -6,8 +6,10 @@ import pytest
 from arviz_stats.base import array_stats
 
 import mobmrp_core as mm
+from mobmrp_core.inputs.load import load_inputs
 from mobmrp_core.mrp import convergence
 from mobmrp_core.mrp.domains import population_cells
+from mobmrp_core.mrp.periods import choose_period, describe_period
 from mobmrp_core.mrp.poststratify import THREADED_VALUES, hdi, poststratify
 from tests.towns import SIGMA, level, town
 
@@ -212,3 +214,10 @@ def test_a_frame_large_enough_to_be_shared_among_threads_gives_each_area_the_sam
     assert len(frame) * result.fit.draws > THREADED_VALUES > len(few) * result.fit.draws
     np.testing.assert_allclose(every.draws[:5], some.draws, rtol=1e-6)
     np.testing.assert_allclose(every.estimate[:5], some.estimate, rtol=1e-6)
+
+
+def test_a_period_is_chosen_by_the_name_that_is_shown():
+    city = town(months=3)
+    inputs = load_inputs(city.cells, city.frame)
+    assert choose_period(inputs, "february") == choose_period(inputs, 2) != choose_period(inputs)
+    assert describe_period(inputs, choose_period(inputs, 2)) == "February"
