@@ -60,7 +60,7 @@ def commands(folder: Path, files: Files) -> Timings:
 
 def api(folder: Path, files: Files) -> Timings:
     result, seeds, path = mm.estimate(*files), iter(range(10, 99)), folder / "study.mobmrp"
-    study = mm.Study.from_result(result)
+    study, events = mm.Study.from_result(result), simulated_events(folder)
     calls: dict[str, Callable[[], object]] = {
         "estimate, new fit": lambda: mm.estimate(*files, seed=next(seeds)).estimates,
         "estimate, cached fit": lambda: mm.estimate(*files).estimates,
@@ -78,8 +78,8 @@ def api(folder: Path, files: Files) -> Timings:
         "export, report": partial(mm.export, study, folder / "report.html"),
         "export, workbook": partial(mm.export, study, folder / "results.xlsx"),
         "trip_shares": lambda: mm.trip_shares(by_month()).shares,
-        "user_metrics": partial(mm.user_metrics, *simulated_events(folder)),
-        "events_to_cells": partial(mm.events_to_cells, *simulated_events(folder)),
+        "user_metrics": partial(mm.user_metrics, *events),
+        "events_to_cells": partial(mm.events_to_cells, *events),
     }
     for name, call in calls.items():
         yield f"mm.{name}", seconds(call, 1)

@@ -22,6 +22,11 @@ def number(value: float, unit: str = "", like: float | None = None, sign: bool =
     return f"{text}{'' if unit == '%' else NO_BREAK}{unit}".strip()
 
 
+def in_unit(unit: str) -> str:
+    """What follows a title, as in "Naive (km)". Nothing where there is no unit."""
+    return f" ({unit})" if unit else ""
+
+
 def percent(fraction: float, sign: bool = False) -> str:
     return number(100 * fraction, "%", like=10, sign=sign)
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from mobmrp_core.figures import maps, whatif, wording
-from mobmrp_core.formatting import chance, number
+from mobmrp_core.formatting import chance, in_unit, number
 from mobmrp_core.ui import session, widgets
 from mobmrp_core.ui.text import markdown
 from mobmrp_core.whatif.probabilities import exceedance, ranks
@@ -34,7 +34,7 @@ with right:
         rival = st.selectbox("Than", names, None, names.__getitem__, placeholder="A fixed value", width=230)
         start = float(f"{result.published['estimate'].iloc[0]:.3g}")
         value = st.number_input(
-            "Value" + markdown(f" ({unit})") * bool(unit),
+            markdown(f"Value{in_unit(unit)}"),
             value=start,
             format="%g",
             disabled=rival is not None,

@@ -40,10 +40,8 @@ def pointwise_loo(spec: Specification, fit: Fit) -> pd.DataFrame:
     def score(rows: np.ndarray) -> pd.DataFrame:
         block = replace(spec, cells=spec.cells.iloc[rows])
         values = block.values[:, None]
-        log_means, log_density = (
-            np.hstack(list(fit.log_means(block.cells, draws)), dtype=float),
-            _likelihood(block, sigma, rho),
-        )
+        log_means = np.hstack(list(fit.log_means(block.cells, draws)), dtype=float)
+        log_density = _likelihood(block, sigma, rho)
         if fit.target == "mean":
             # The importance ratios must undo the linearised likelihood that was sampled. The score is the model's own.
             centre = log_means.mean(1, keepdims=True)
@@ -61,7 +59,7 @@ def pointwise_loo(spec: Specification, fit: Fit) -> pd.DataFrame:
 
 
 def _log_sum(logs: np.ndarray) -> np.ndarray:
-    """By row. SciPy's logsumexp handles signs and infinities too, at five times the cost."""
+    """By row. SciPy's logsumexp handles signs and infinities too, at twice the cost."""
     top = logs.max(1)
     return top + np.log(np.exp(logs - top[:, None]).sum(1))
 

@@ -13,13 +13,13 @@ from mobmrp_core.figures.choropleth import Choropleth
 from mobmrp_core.figures.comparison import diagonal, dot_plot, model_colour
 from mobmrp_core.figures.maps import value_map
 from mobmrp_core.figures.style import BLUE, CATEGORIES, GREY, chart, labels, plain, whiskers
-from mobmrp_core.formatting import sentence_case
+from mobmrp_core.formatting import in_unit, sentence_case
 from mobmrp_core.mrp.result import Result
 
 
 def _value_title(result: Result, log: bool = False) -> str:
     metric = result.inputs.metric
-    return sentence_case("log " * log + metric.name) + f" ({metric.unit})" * bool(metric.unit) + " of a cell"
+    return sentence_case("log " * log + metric.name) + in_unit(metric.unit) + " of a cell"
 
 
 def composition(audit: Audit) -> go.Figure:

@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 
 from mobmrp_core.figures.style import ESTIMATORS, GREY, chart, labels, plain, rule, whiskers
 from mobmrp_core.figures.wording import axis_title, level_name
-from mobmrp_core.formatting import decimals, number
+from mobmrp_core.formatting import decimals, in_unit, number
 from mobmrp_core.mrp.result import Result
 
 ROW_PIXELS = 22
@@ -70,7 +70,7 @@ def estimators(
 
 def naive_against_corrected(result: Result, level: str) -> go.Figure:
     rows = result.published.query("level == @level").dropna(subset=["naive", "estimate"])
-    unit = f" ({result.inputs.metric.unit})" * bool(result.inputs.metric.unit)
+    unit = in_unit(result.inputs.metric.unit)
     points = go.Scatter(
         x=rows["naive"],
         y=rows["estimate"],

@@ -31,8 +31,8 @@ def deck(choropleth: Choropleth, width: int, height: int, whole: bool = False, l
         for row, rings in outlines.tiles(whole)
     ]
     names = [{"text": f" {name} ", "at": at} for name, at in choropleth.names(width, height, whole)]
-    dots = [{"text": "●", "at": at, "fill": fill, "size": round(2.5 * size)} for at, fill, size in choropleth.markers()]
     # Each kind of layer compiles a shader for each map, so the dots are letters too.
+    dots = [{"text": "●", "at": at, "fill": fill, "size": round(2.5 * size)} for at, fill, size in choropleth.markers()]
     solid: dict[str, Any] = {"get_polygon": "shape", "position_format": "'XY'", "get_fill_color": "fill"}
     text: dict[str, Any] = {
         "get_text": "text",

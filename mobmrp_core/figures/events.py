@@ -13,7 +13,7 @@ from mobmrp_core.figures import scales, style
 from mobmrp_core.figures.choropleth import Choropleth
 from mobmrp_core.figures.outlines import Outlines
 from mobmrp_core.figures.wording import FLAGS
-from mobmrp_core.formatting import number, sentence_case
+from mobmrp_core.formatting import in_unit, number, sentence_case
 from mobmrp_core.mrp.disclosure import Rules
 
 
@@ -46,7 +46,7 @@ def funnel_chart(funnel: pd.DataFrame) -> go.Figure:
 def agreement_chart(result: EventCells, rules: Rules, height: int = 410) -> go.Figure:
     rows, unit = result.published_agreement(rules).dropna(), METRICS[result.metric].unit
     means = rows[["mean_point", "mean_h3"]]
-    ends, suffix = [means.min().min(), means.max().max()], f" ({unit})" * bool(unit)
+    ends, suffix = [means.min().min(), means.max().max()], in_unit(unit)
     traces = [
         go.Scatter(x=ends, y=ends, mode="lines", line={"color": style.GREY, "dash": "dot"}, hoverinfo="skip"),
         go.Scatter(

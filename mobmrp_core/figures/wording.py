@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from mobmrp_core.events.settings import MEANINGS, METRICS
-from mobmrp_core.formatting import decimals, number, percent, sentence_case
+from mobmrp_core.formatting import decimals, in_unit, number, percent, sentence_case
 from mobmrp_core.inputs.checked import PERSON_KEYS
 from mobmrp_core.inputs.labels import listing
 from mobmrp_core.mrp.periods import describe_period
@@ -71,7 +71,7 @@ def column_title(column: str) -> str:
 
 def column_unit(column: str, unit: str) -> str:
     """What follows a column's title, in a table of estimates."""
-    return f" ({unit})" * bool(unit and column in _IN_UNIT)
+    return in_unit(unit) if column in _IN_UNIT else ""
 
 
 def column_decimals(table: pd.DataFrame, column: str) -> int:
@@ -90,7 +90,7 @@ def span(row: Any, unit: str) -> str:
 
 def axis_title(result: Result) -> str:
     unit = result.inputs.metric.unit
-    return sentence_case(result.quantity) + f" ({unit})" * bool(unit)
+    return sentence_case(result.quantity) + in_unit(unit)
 
 
 def level_name(level: str) -> str:

@@ -13,7 +13,7 @@ from mobmrp_core.events.cells import EventCells, events_to_cells
 from mobmrp_core.events.funnel import overall
 from mobmrp_core.events.settings import MEANINGS, METRICS
 from mobmrp_core.figures import events as figures
-from mobmrp_core.formatting import number
+from mobmrp_core.formatting import in_unit, number
 from mobmrp_core.inputs.files import Upload, as_upload
 from mobmrp_core.mrp.disclosure import Rules
 from mobmrp_core.publish.tables import csv_bytes
@@ -101,7 +101,7 @@ def homes(result: EventCells, rules: Rules, simulated: bool) -> None:
         )
         widgets.plot(session.remembered("agreement", (result, rules), lambda: figures.agreement_chart(result, rules)))
     with st.expander("Both methods, place by place"):
-        unit = f" ({METRICS[result.metric].unit})".replace(" ()", "")
+        unit = in_unit(METRICS[result.metric].unit)
         titles = {"users_point": "Users by point", "users_h3": "Users by hexagon"}
         titles |= {"mean_point": f"Mean by point{unit}", "mean_h3": f"Mean by hexagon{unit}"}
         table = session.remembered("both methods", (result, rules), lambda: result.published_agreement(rules))

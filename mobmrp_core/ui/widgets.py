@@ -17,6 +17,7 @@ from mobmrp_core.figures.drawing import deck
 from mobmrp_core.figures.wording import COLUMN_NOTES, column_decimals, column_title, column_unit, level_name
 from mobmrp_core.mrp.result import Result
 from mobmrp_core.publish.tables import csv_bytes
+from mobmrp_core.study.study import SIMULATED_PREFIX
 from mobmrp_core.ui import session
 from mobmrp_core.ui.text import markdown
 
@@ -129,6 +130,6 @@ def download(
     label: str, content: Callable[[], bytes] | bytes, name: str, simulated: bool | None = None, **style: Any
 ) -> None:
     """`content` is called on the click, outside the page's run: it cannot use Streamlit or the session."""
-    prefix = "simulated_" * (session.study().simulated if simulated is None else simulated)
+    prefix = SIMULATED_PREFIX * (session.study().simulated if simulated is None else simulated)
     style = {"icon": ":material/download:", "key": f"download {name}", "on_click": "ignore"} | style
     st.download_button(label, content, prefix + name, **style)

@@ -15,6 +15,7 @@ from loky import ProcessPoolExecutor
 from loky.process_executor import ShutdownExecutorError
 
 from mobmrp_core.errors import FitError
+from mobmrp_core.mrp.convergence import array_stats
 from mobmrp_core.mrp.model import Specification
 from mobmrp_core.mrp.posterior import Fit
 
@@ -32,7 +33,8 @@ def _fit(spec: Specification) -> Fit:
 
 def _load() -> None:
     import_module("mobmrp_core.mrp.sampler")
-    import_module("mobmrp_core.mrp.fit").array_stats()
+    import_module("mobmrp_core.mrp.fit")
+    array_stats()
 
 
 def warm_up() -> None:
